@@ -1,0 +1,10 @@
+//! `inpic dupes`.
+
+use crate::shell::Status;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: &Args) -> anyhow::Result<Status> {
+    anyhow::bail!("`dupes` is not built yet")
+}

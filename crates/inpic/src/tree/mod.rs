@@ -1,1 +1,5 @@
-//! The `tree` module.
+//! Recursive partitions of a picture.
+
+mod children;
+
+pub(crate) use children::child_offsets;

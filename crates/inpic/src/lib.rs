@@ -25,6 +25,7 @@ mod pixels;
 mod scan;
 mod simd;
 mod store;
+mod timeline;
 
 pub use collection::*;
 pub use error::*;

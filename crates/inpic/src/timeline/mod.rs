@@ -1,0 +1,1 @@
+//! What sound and video share.

@@ -1,1 +1,23 @@
-//! The `media` module.
+//! Files and bytes as media: what they are, and their pixels.
+//!
+//! A [`Source`] is known by its content, never by its name. Pictures come out as they are
+//! displayed: upright, 8 bits a channel, in sRGB.
+
+mod budget;
+mod decode;
+mod encode;
+mod format;
+mod jpeg;
+mod limits;
+mod raster;
+mod sniff;
+mod source;
+pub(crate) mod walk;
+
+pub(crate) use budget::Budget;
+pub use encode::{encode_jpeg, encode_png, write_png};
+pub(crate) use format::has_media_name;
+pub use format::{Format, Kind};
+pub use limits::*;
+pub use source::{Reader, Source, Tones};
+pub use walk::files_under;

@@ -1,0 +1,108 @@
+//! Reading a stored k-tree in place.
+//!
+//! The data is thought of as padded with dummies to a cube whose side is a power of two; nodes that
+//! hold nothing but dummies are not stored. The bytes, with numbers little-endian:
+//!
+//! | what | size |
+//! |---|---|
+//! | version, k, number of features, number of levels | 1 each |
+//! | shape | 4 an axis |
+//! | log2 of the side of each level's nodes, finest first | 1 a level |
+//! | for each feature, how many bins occur, and which | 1, and 1 a bin |
+//! | for each level and bin, where its list starts | 4 |
+//! | the lists: one bin's count in each node of one level (`packed.rs`) | the rest |
+//!
+//! A tree of no levels ends after the shape. A search reads only the lists of its query's bins.
+
+use fearless_simd::dispatch;
+
+use super::array::{Bin, checked_volume};
+use super::packed::Unpacker;
+use super::region::{Point, Region, flat, pad, subtract, volume};
+use crate::{Error, Result, simd};
+
+pub(super) const VERSION: u8 = 1;
+
+pub(super) struct Tree<'a> {
+    pub k: usize,
+    pub shape: Point,
+    pub features: usize,
+    shifts: &'a [u8],
+    /// For each feature, its bins and the number of lists before them in a level.
+    bins: Vec<(&'a [u8], usize)>,
+    starts: &'a [[u8; 4]],
+    lists: &'a [u8],
+}
+
+impl<'a> Tree<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        Self::checked(bytes).ok_or_else(|| Error::Invalid("these bytes are not a k-tree".into()))
+    }
+
+    fn checked(mut bytes: &'a [u8]) -> Option<Self> {
+        let mut take = |length: usize| bytes.split_off(..length);
+        let &[VERSION, k @ 1..=3, features, levels] = take(4)? else { return None };
+        let [k, features, levels] = [k, features, levels].map(usize::from);
+        let sides = take(4 * k)?.as_chunks().0.iter();
+        let shape: Vec<usize> = sides.map(|&side| u32::from_le_bytes(side) as usize).collect();
+        checked_volume(&shape)?;
+        let shifts = take(levels)?;
+        let (mut bins, mut planes) = (Vec::new(), 0);
+        for _ in 0..if levels == 0 { 0 } else { features } {
+            let length = usize::from(take(1)?[0]);
+            bins.push((take(length)?, planes));
+            planes += length;
+        }
+        let starts = take(4 * levels * planes)?.as_chunks().0;
+        let tree = Self { k, shape: pad(&shape, 1), features, shifts, bins, starts, lists: bytes };
+        // Every list has a byte for each run of nodes, so the bytes limit what a search allocates.
+        let backed = |side: usize| volume(tree.grid(side).shape) / 16 <= tree.lists.len();
+        let ordered = shifts.is_sorted_by(|a, b| a < b) && shifts.iter().all(|&shift| shift <= 32);
+        (ordered && tree.sides().all(backed)).then_some(tree)
+    }
+
+    /// The sides of the nodes of the stored levels, smallest first.
+    pub fn sides(&self) -> impl DoubleEndedIterator<Item = usize> {
+        self.shifts.iter().map(|&shift| 1 << shift)
+    }
+
+    /// The nodes of this side that hold real samples.
+    pub fn grid(&self, side: usize) -> Region {
+        Region::whole(self.shape).cells(side)
+    }
+
+    /// Sets `counts` to how often `bin` occurs in each of `cells`, nodes of a stored level, and says
+    /// whether it occurs in the data at all. If not, `counts` is left alone.
+    pub fn read(
+        &self,
+        (feature, bin): Bin,
+        side: usize,
+        cells: Region,
+        counts: &mut Vec<u32>,
+        buffer: &mut Vec<u32>,
+    ) -> bool {
+        let grid = self.grid(side);
+        let Some(mut list) = self.list(feature, bin, side, volume(grid.shape)) else {
+            return false;
+        };
+        counts.clear();
+        counts.resize(volume(cells.shape), 0);
+        let stored = cells.intersection(&grid);
+        if !stored.is_empty() {
+            dispatch!(simd::level(), _ => for row in stored.rows() {
+                let found = list.read(flat(row, grid.shape), stored.shape[2], buffer);
+                let first = flat(subtract(row, cells.start), cells.shape);
+                counts[first..][..found.len()].copy_from_slice(found);
+            });
+        }
+        true
+    }
+
+    fn list(&self, feature: usize, bin: u8, side: usize, length: usize) -> Option<Unpacker<'a>> {
+        let (bins, before) = self.bins.get(feature)?;
+        let level = self.sides().position(|stored| stored == side)?;
+        let planes = self.starts.len() / self.shifts.len();
+        let start = self.starts[level * planes + before + bins.binary_search(&bin).ok()?];
+        Unpacker::new(self.lists.get(u32::from_le_bytes(start) as usize..)?, length)
+    }
+}

@@ -1,10 +1,72 @@
 //! `inpic index`.
 
-use crate::shell::Status;
+use std::path::PathBuf;
 
+use inpic::{Collection, Scope, Summary, UpdateOptions};
+
+use crate::shell::{Common, Lines, Output, Session, Status, counted, left_out};
+
+const EXAMPLES: &str = "\
+Examples:
+  inpic index ~/Pictures                     Index a folder, or bring it up to date
+  inpic index                                Update everything that was indexed before
+  inpic index ~/work --exclude node_modules  Leave out folders of that name
+  inpic index scans --detail 4               Find smaller pieces of large pictures";
+
+/// Index files and folders, or bring the index up to date
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Files and folders [default: all that were indexed before]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The working size of pictures. The index remembers it [default: 1]
+    #[arg(long, value_name = "MEGAPIXELS")]
+    detail: Option<f64>,
+    /// Leave out what matches: a name such as '*.gif', or a path from PATH such as 'old/**'.
+    /// Repeatable. Each PATH remembers its last list, which '' empties
+    #[arg(long, value_name = "GLOB", requires = "paths")]
+    exclude: Vec<String>,
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    common: Common,
+}
 
-pub fn run(_: &Args) -> anyhow::Result<Status> {
-    anyhow::bail!("`index` is not built yet")
+pub fn run(args: &Args) -> anyhow::Result<Status> {
+    let session = Session::start(&args.common).without_summaries();
+    let globs = args.exclude.iter().filter(|glob| !glob.is_empty()).cloned().collect();
+    let options =
+        UpdateOptions { detail: args.detail, exclude: (!args.exclude.is_empty()).then_some(globs) };
+    let scope = Scope::of(&args.paths);
+    let collection = Collection::open(&session.db()?)?;
+    report(&collection.update(&scope, &options, &session)?, args.json)?;
+    Ok(Status::Success)
+}
+
+fn report(summary: &Summary, json: bool) -> anyhow::Result<()> {
+    let mut lines = Lines::new(Output::default());
+    if json {
+        lines.json(summary);
+        return lines.print();
+    }
+    let Summary { indexed, offline, decoded, recognised, removed, .. } = *summary;
+    let changes = [
+        (decoded, "decoded"),
+        (recognised, "moved or copied"),
+        (removed, "removed"),
+        (offline, "offline"),
+    ];
+    let changes: Vec<_> = changes
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, what)| format!("{count} {what}"))
+        .collect();
+    let changes = if changes.is_empty() { "nothing changed".into() } else { changes.join(", ") };
+    crate::shell::warn(format!("{} indexed ({changes})", counted(indexed, "file")));
+    if let Some(counts) = left_out(&summary.left_out) {
+        crate::shell::warn(format!("{counts}; `inpic info` lists them"));
+    }
+    Ok(())
 }

@@ -1,1 +1,111 @@
-//! The `collection` module.
+//! A collection: the files that can be searched, and the index that describes them.
+//!
+//! Each kind of search adds its own methods to [`Collection`], in its own module.
+
+mod examine;
+mod exclude;
+mod pipeline;
+mod progress;
+mod queue;
+mod survey;
+mod update;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use crate::store::{Catalogue, Root, Roots, Store};
+pub use crate::store::{Cause, Problem};
+use crate::{Error, Result};
+pub use progress::{Notice, Progress, Summary};
+pub use update::UpdateOptions;
+
+/// Up to this many named files are searched without storing anything.
+const FEW_FILES: usize = 32;
+
+/// Which files a search or an update is about.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Scope {
+    /// The whole index. A search takes it as it stands, and gives absolute paths.
+    #[default]
+    Everything,
+    /// These files and folders, which must exist. A search brings the index up to date for them
+    /// first, and gives paths that begin as these do.
+    Paths(Vec<PathBuf>),
+}
+
+impl Scope {
+    /// The scope of a command line: these paths, or everything if there are none.
+    pub fn of(paths: &[PathBuf]) -> Self {
+        if paths.is_empty() { Self::Everything } else { Self::Paths(paths.into()) }
+    }
+
+    fn roots(&self) -> Result<Roots> {
+        match self {
+            Self::Everything => Ok(Roots::EVERYTHING),
+            Self::Paths(paths) => Ok(Roots::new(
+                paths.iter().map(|path| Root::existing(path)).collect::<Result<_>>()?,
+            )),
+        }
+    }
+}
+
+/// An index of media files. Any number of threads and processes can search and update it at once.
+pub struct Collection {
+    store: Arc<Store>,
+    detail: Mutex<f64>,
+}
+
+impl Collection {
+    /// Opens the index in a folder. If the folder is missing or empty, a new one is made there.
+    pub fn open(dir: &Path) -> Result<Self> {
+        Self::new(Store::open(dir)?)
+    }
+
+    /// Opens the index in a folder, and makes nothing: without one it gives [`Error::EmptyIndex`].
+    pub fn open_existing(dir: &Path) -> Result<Self> {
+        if Store::exists(dir) { Self::open(dir) } else { Err(Error::EmptyIndex) }
+    }
+
+    /// An index that is in no file.
+    pub fn in_memory() -> Result<Self> {
+        Self::new(Store::in_memory()?)
+    }
+
+    /// The collection to search `scope` in: one in memory if it names only a few files, and else
+    /// the index in `dir`.
+    pub fn for_scope(dir: &Path, scope: &Scope) -> Result<Self> {
+        let roots = scope.roots()?;
+        if roots.is_everything() {
+            Self::open_existing(dir)
+        } else if roots.iter().count() <= FEW_FILES && roots.iter().all(|root| !root.is_folder) {
+            Self::in_memory()
+        } else {
+            Self::open(dir)
+        }
+    }
+
+    /// The folder of the user's own index, in the platform's place for data.
+    pub fn default_dir() -> Result<PathBuf> {
+        let missing = || {
+            Error::Invalid(
+                "there is no home folder to keep the index in; name one with --db".into(),
+            )
+        };
+        Ok(dirs::data_local_dir().ok_or_else(missing)?.join("inpic"))
+    }
+
+    fn new(store: Store) -> Result<Self> {
+        let detail = Mutex::new(store.read(Catalogue::settings)?.detail);
+        Ok(Self { store: Arc::new(store), detail })
+    }
+
+    /// The index's folder, unless it is in memory.
+    pub fn dir(&self) -> Option<&Path> {
+        self.store.dir()
+    }
+
+    /// The working size of pictures for `find`, in megapixels.
+    pub fn detail(&self) -> f64 {
+        *self.detail.lock().unwrap()
+    }
+}

@@ -6,6 +6,7 @@
 mod budget;
 mod decode;
 mod encode;
+mod ffmpeg;
 mod format;
 mod jpeg;
 mod limits;
@@ -14,8 +15,9 @@ mod sniff;
 mod source;
 pub(crate) mod walk;
 
-pub(crate) use budget::Budget;
+pub(crate) use budget::{Budget, Share};
 pub use encode::{encode_jpeg, encode_png, write_png};
+pub(crate) use ffmpeg::Ffmpeg;
 pub(crate) use format::has_media_name;
 pub use format::{Format, Kind};
 pub use limits::*;

@@ -10,7 +10,7 @@ use tempfile::NamedTempFile;
 
 use super::decode::{self, Decoded, Fault};
 use super::sniff::sniff;
-use super::{Format, Kind, MAX_PICTURE_BYTES, MAX_PIPED_BYTES};
+use super::{Budget, Format, Kind, MAX_PICTURE_BYTES, MAX_PIPED_BYTES, Share};
 use crate::{Error, Picture, Result};
 
 /// How much of a picture's colour is needed.
@@ -30,6 +30,7 @@ pub struct Source {
     origin: Origin,
     color: OnceLock<Result<Decoded, Fault>>,
     luma: OnceLock<Result<Decoded, Fault>>,
+    warning: OnceLock<String>,
     stop: Option<Arc<AtomicBool>>,
 }
 
@@ -95,6 +96,7 @@ impl Source {
             origin,
             color: OnceLock::new(),
             luma: OnceLock::new(),
+            warning: OnceLock::new(),
             stop: None,
         }
     }
@@ -171,19 +173,33 @@ impl Source {
         Ok(&self.pictures(tones)?[0])
     }
 
-    /// Whether decoding found that the file ends early.
-    pub fn is_cut_short(&self) -> bool {
-        [&self.color, &self.luma]
+    /// Why only a part of it could be read, if decoding has found that.
+    pub fn warning(&self) -> Option<&str> {
+        let cut_short = [&self.color, &self.luma]
             .iter()
-            .any(|cell| matches!(cell.get(), Some(Ok(d)) if d.cut_short))
+            .any(|cell| matches!(cell.get(), Some(Ok(found)) if found.cut_short));
+        self.warning
+            .get()
+            .map(String::as_str)
+            .or(cut_short.then_some("the file is cut short; the part that is there is used"))
     }
 
-    /// Roughly how many bytes decoding its pictures takes; 0 if they cannot be decoded.
-    pub(crate) fn memory_needed(&self, tones: Tones) -> u64 {
-        if self.kind != Kind::Picture {
-            return 0;
-        }
-        self.whole().and_then(|bytes| decode::memory_needed(bytes, self.format, tones)).unwrap_or(0)
+    /// Notes that only a part of it could be read, as in "damaged after 12 s". The first note stays.
+    pub(crate) fn warn(&self, reason: String) {
+        self.warning.get_or_init(|| reason);
+    }
+
+    /// Waits until there is room to read and decode it. All threads share one budget, so huge
+    /// pictures take turns. Keep the result as long as the source, and ask for no other meanwhile.
+    pub(crate) fn reserve_memory(&self, tones: Tones) -> Option<[Share<'static>; 2]> {
+        static FILES: Budget = Budget::new(192 << 20);
+        static PIXELS: Budget = Budget::new(512 << 20);
+        (self.kind == Kind::Picture).then(|| {
+            let file = FILES.take(self.byte_len());
+            let pixels =
+                self.whole().and_then(|bytes| decode::memory_needed(bytes, self.format, tones));
+            [file, PIXELS.take(pixels.unwrap_or(0))]
+        })
     }
 
     /// BLAKE3 of its bytes. A picture is hashed and decoded from one reading.

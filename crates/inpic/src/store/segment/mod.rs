@@ -17,6 +17,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use bytemuck::Pod;
 use memmap2::{Mmap, MmapMut};
 
+use super::disk::damage;
 use super::{ContentHash, Described, Layout, View};
 use crate::{Error, Result};
 pub(crate) use build::{build, validate};
@@ -63,8 +64,8 @@ impl<'a> List<'a> {
 impl Segment {
     /// Reads the footer and nothing else. `path` is for messages.
     pub fn new(path: PathBuf, bytes: Mmap) -> Result<Self> {
-        let (footer, layout, sections) = Footer::read(&bytes)
-            .map_err(|reason| Error::Corrupt { path: path.clone(), reason: reason.into() })?;
+        let (footer, layout, sections) =
+            Footer::read(&bytes).map_err(|reason| damage(&path, reason))?;
         let checked =
             (0..sections.checksums.div_ceil(BLOCK * 64)).map(|_| AtomicU64::new(0)).collect();
         Ok(Self { path, bytes, footer, layout, sections, checked })
@@ -226,6 +227,6 @@ impl Segment {
     /// The error for a segment whose bytes make no sense.
     #[cold]
     pub fn corrupt(&self, reason: &str) -> Error {
-        Error::Corrupt { path: self.path.clone(), reason: reason.into() }
+        damage(&self.path, reason)
     }
 }

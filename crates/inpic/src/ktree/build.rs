@@ -7,7 +7,7 @@ use super::tree::VERSION;
 use crate::{Error, Result};
 
 /// The most counts that the leaves of a tree may hold before they are packed.
-const MAX_COUNTS: usize = 1 << 29;
+const MAX_COUNTS: usize = 1 << 27;
 
 /// How fine a tree is. This changes how soon a search ends, never what it finds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

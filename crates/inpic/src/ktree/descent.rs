@@ -223,16 +223,15 @@ impl Descent<'_> {
         let mut counts = vec![0; volume(cells.shape) * lanes];
         if let Some(stored) = self.tree.sides().rfind(|&stored| stored <= side) {
             let nodes = cells.scaled(side / stored).intersection(&self.tree.grid(stored));
-            let cell_of = |node: Point| from_fn(|a| node[a] * stored / side - cells.start[a]);
+            let cell_of =
+                |node: Point| from_fn(|a| (node[a] >> (side / stored).ilog2()) - cells.start[a]);
             let places: Vec<usize> =
                 nodes.points().map(|n| flat(cell_of(n), cells.shape)).collect();
-            let (mut found, mut buffer) = (Vec::new(), Vec::new());
+            let mut reader = self.tree.reader(stored, nodes);
             for (lane, &bin) in self.query.lanes.iter().enumerate() {
-                if self.tree.read(bin, stored, nodes, &mut found, &mut buffer) {
-                    for (place, &found) in places.iter().zip(&found) {
-                        let count: &mut u32 = &mut counts[place * lanes + lane];
-                        *count = count.saturating_add(found);
-                    }
+                for (place, &found) in places.iter().zip(reader.read(bin).unwrap_or_default()) {
+                    let count: &mut u32 = &mut counts[place * lanes + lane];
+                    *count = count.saturating_add(found);
                 }
             }
         } else if let Some(samples) = self.samples {

@@ -1,7 +1,11 @@
-//! The vector loops that run a program's steps.
+//! The vector loops of the engine.
 
-use fearless_simd::{Level, Simd, SimdBase, SimdInt, SimdIntElement, dispatch};
+use fearless_simd::{Level, Simd, SimdBase, SimdInt, SimdIntElement, SimdMask, dispatch, u8x64};
 
+use super::array::Bin;
+
+/// How many symbols [`missing`] compares at once.
+pub(super) const BLOCK: usize = 64;
 /// How far past the end of a grid [`sum`] may read and write.
 pub(super) const OVERRUN: usize = 128;
 
@@ -94,6 +98,21 @@ pub(super) fn peak<T: Count>(level: Level, counts: &[T]) -> u32 {
     })
 }
 
+/// How many of the `wanted` samples of each of `bins` are not among `symbols`.
+pub(super) fn missing(level: Level, symbols: &[[u8; BLOCK]], bins: &[Bin], wanted: &[u32]) -> u32 {
+    dispatch!(level, simd => {
+        let mut missing = 0;
+        for (&(_, bin), &wanted) in bins.iter().zip(wanted).filter(|(_, wanted)| **wanted > 0) {
+            let mut found = 0;
+            for block in symbols {
+                found += u8x64::from_slice(simd, block).simd_eq(bin).to_bitmask().count_ones();
+            }
+            missing += wanted.saturating_sub(found);
+        }
+        missing
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -117,6 +136,14 @@ mod tests {
                     assert_eq!(peak(level, &expected), (*expected.iter().max().unwrap()).into());
                 }
             }
+        }
+    }
+
+    #[test]
+    fn missing_samples_are_counted_at_every_level() {
+        let symbols = [std::array::from_fn(|i| (i % 3) as u8), [1; BLOCK]];
+        for level in crate::simd::levels() {
+            assert_eq!(missing(level, &symbols, &[(0, 0), (0, 1), (0, 7)], &[20, 90, 4]), 5 + 4);
         }
     }
 

@@ -3,7 +3,7 @@
 //! Counts go in runs of [`RUN`]. First comes one byte a run, its width in bits; then the runs, low
 //! bits first. A bin that is absent from a stretch of the data so costs half a bit a node.
 
-const RUN: usize = 16;
+pub(super) const RUN: usize = 16;
 
 /// Appends `counts` to `out`.
 pub(super) fn pack(counts: &[u32], out: &mut Vec<u8>) {

@@ -6,9 +6,10 @@ use std::ops::Range;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use super::array::{Array, Bin, DUMMY};
+use super::kernel;
 use super::program::Program;
 use super::region::{Point, Region, add, cube, volume};
-use crate::{Error, Result};
+use crate::{Error, Result, simd};
 
 /// The most parts that a level may cut a query into.
 const MAX_PARTS: usize = 1 << 16;
@@ -144,19 +145,24 @@ impl Query {
 
     /// The distance to the window of `array` at `origin`.
     pub(super) fn distance(&self, array: &Array, origin: Point) -> f64 {
-        let mut missing = vec![0; self.features.len()];
-        let mut nodes = vec![&self.root];
-        while let Some(node) = nodes.pop() {
-            nodes.extend(&node.children);
-            if node.children.is_empty() {
-                let place = Region { start: add(origin, node.region.start), ..node.region };
-                let found = self.count(array, place);
-                for (missing, feature) in missing.iter_mut().zip(&self.features) {
-                    *missing += feature.missing(node, &found);
+        let mut symbols = Vec::new();
+        let cost = |feature: &Feature| {
+            let (mut nodes, mut missing) = (vec![&self.root], 0);
+            while let Some(node) = nodes.pop() {
+                nodes.extend(&node.children);
+                if node.children.is_empty() {
+                    let place = Region { start: add(origin, node.region.start), ..node.region };
+                    symbols.clear();
+                    array.rows(feature.number, place).for_each(|row| symbols.extend(row));
+                    symbols.resize(symbols.len().next_multiple_of(kernel::BLOCK), DUMMY);
+                    let lanes = feature.lanes.clone();
+                    let (bins, wanted) = (&self.lanes[lanes.clone()], &node.counts[lanes]);
+                    missing += kernel::missing(simd::level(), symbols.as_chunks().0, bins, wanted);
                 }
             }
-        }
-        self.features.iter().zip(missing).map(|(feature, missing)| feature.cost(missing)).sum()
+            feature.cost(missing)
+        };
+        self.features.iter().map(cost).sum()
     }
 
     /// The program for cells of `side`, where an origin may lie `slack` past its cell's start.

@@ -7,9 +7,8 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::panic::resume_unwind;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-
-use rayon::prelude::*;
 
 use super::descent::{self, Descent, Seed};
 use super::exact::Windows;
@@ -40,7 +39,12 @@ impl Query {
         let search = Search { query: self, items, options, shared };
         match rayon::current_num_threads().min(items.count()) {
             0 | 1 => search.drain()?,
-            threads => (0..threads).into_par_iter().try_for_each(|_| search.drain())?,
+            // Threads of their own, as `items` may wait for disks and for memory, which rayon's must not.
+            threads => std::thread::scope(|scope| {
+                let workers: Vec<_> =
+                    (0..threads).map(|_| scope.spawn(|| search.drain())).collect();
+                workers.into_iter().try_for_each(|w| w.join().unwrap_or_else(|p| resume_unwind(p)))
+            })?,
         }
         let shared = search.lock();
         let matches = shared.ranking.keys.iter().map(|key| Match {

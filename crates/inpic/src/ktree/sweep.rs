@@ -96,8 +96,11 @@ impl Sweep<'_> {
         let start_of = |term: &Term| term.slot * stride + flat(term.shift, area.shape);
         let matched = MATCHED * stride..MATCHED * stride + length_for(self.program.extent);
 
-        let (mut terms, mut counts, mut buffer) = (Vec::new(), Vec::new(), Vec::new());
-        let mut values = Vec::new();
+        let mut reader = match self.input {
+            Input::Samples(_) => None,
+            Input::Nodes(tree, side) => Some(tree.reader(side, area)),
+        };
+        let (mut terms, mut values) = (Vec::new(), Vec::new());
         let mut floor = 0.0;
         for feature in &self.query.features {
             let symbols = match self.input {
@@ -108,16 +111,12 @@ impl Sweep<'_> {
             let (mut sought, mut least_missing) = (0, 0);
             for lane in feature.lanes.clone() {
                 let (input, bin) = (&mut arena[INPUT * stride..][..size], self.query.lanes[lane]);
-                let occurs = match self.input {
-                    Input::Samples(_) => {
+                let occurs = match reader.as_mut().map(|reader| reader.read(bin)) {
+                    None => {
                         kernel::mark(level, &symbols, bin.1, input);
                         true
                     }
-                    Input::Nodes(tree, side) => {
-                        let occurs = tree.read(bin, side, area, &mut counts, &mut buffer);
-                        kernel::narrow(level, &counts, input);
-                        occurs
-                    }
+                    Some(counts) => counts.inspect(|c| kernel::narrow(level, c, input)).is_some(),
                 };
                 for step in if occurs { &self.program.steps[lane][..] } else { &[] } {
                     terms.clear();

@@ -17,7 +17,7 @@
 use fearless_simd::dispatch;
 
 use super::array::{Bin, checked_volume};
-use super::packed::Unpacker;
+use super::packed::{RUN, Unpacker};
 use super::region::{Point, Region, flat, pad, subtract, volume};
 use crate::{Error, Result, simd};
 
@@ -56,7 +56,7 @@ impl<'a> Tree<'a> {
         let starts = take(4 * levels * planes)?.as_chunks().0;
         let tree = Self { k, shape: pad(&shape, 1), features, shifts, bins, starts, lists: bytes };
         // Every list has a byte for each run of nodes, so the bytes limit what a search allocates.
-        let backed = |side: usize| volume(tree.grid(side).shape) / 16 <= tree.lists.len();
+        let backed = |side: usize| volume(tree.grid(side).shape) / RUN <= tree.lists.len();
         let ordered = shifts.is_sorted_by(|a, b| a < b) && shifts.iter().all(|&shift| shift <= 32);
         (ordered && tree.sides().all(backed)).then_some(tree)
     }
@@ -71,38 +71,54 @@ impl<'a> Tree<'a> {
         Region::whole(self.shape).cells(side)
     }
 
-    /// Sets `counts` to how often `bin` occurs in each of `cells`, nodes of a stored level, and says
-    /// whether it occurs in the data at all. If not, `counts` is left alone.
-    pub fn read(
-        &self,
-        (feature, bin): Bin,
-        side: usize,
-        cells: Region,
-        counts: &mut Vec<u32>,
-        buffer: &mut Vec<u32>,
-    ) -> bool {
-        let grid = self.grid(side);
-        let Some(mut list) = self.list(feature, bin, side, volume(grid.shape)) else {
-            return false;
-        };
-        counts.clear();
-        counts.resize(volume(cells.shape), 0);
-        let stored = cells.intersection(&grid);
-        if !stored.is_empty() {
-            dispatch!(simd::level(), _ => for row in stored.rows() {
-                let found = list.read(flat(row, grid.shape), stored.shape[2], buffer);
-                let first = flat(subtract(row, cells.start), cells.shape);
-                counts[first..][..found.len()].copy_from_slice(found);
-            });
-        }
-        true
-    }
-
-    fn list(&self, feature: usize, bin: u8, side: usize, length: usize) -> Option<Unpacker<'a>> {
-        let (bins, before) = self.bins.get(feature)?;
-        let level = self.sides().position(|stored| stored == side)?;
+    /// A reader of `cells`, nodes of the stored level of this side. They may reach past the data.
+    pub fn reader(&self, side: usize, cells: Region) -> Reader<'_> {
+        let level = self.sides().position(|stored| stored == side).expect("the level is stored");
         let planes = self.starts.len() / self.shifts.len();
-        let start = self.starts[level * planes + before + bins.binary_search(&bin).ok()?];
-        Unpacker::new(self.lists.get(u32::from_le_bytes(start) as usize..)?, length)
+        let grid = self.grid(side);
+        let stored = cells.intersection(&grid);
+        let row = |row| (flat(row, grid.shape), flat(subtract(row, cells.start), cells.shape));
+        let rows: Vec<_> =
+            if stored.is_empty() { Vec::new() } else { stored.rows().map(row).collect() };
+        Reader {
+            tree: self,
+            starts: &self.starts[level * planes..][..planes],
+            nodes: volume(grid.shape),
+            rows,
+            width: stored.shape[2],
+            counts: vec![0; volume(cells.shape)],
+            buffer: Vec::new(),
+        }
+    }
+}
+
+/// Reads one box of one level, a bin at a time.
+pub(super) struct Reader<'a> {
+    tree: &'a Tree<'a>,
+    starts: &'a [[u8; 4]],
+    nodes: usize,
+    /// Where each row of `width` nodes starts, in a list and in `counts`.
+    rows: Vec<(usize, usize)>,
+    width: usize,
+    counts: Vec<u32>,
+    buffer: Vec<u32>,
+}
+
+impl Reader<'_> {
+    /// How often a bin occurs in each node of the box, unless it is nowhere in the data.
+    pub fn read(&mut self, (feature, bin): Bin) -> Option<&[u32]> {
+        let (bins, before) = self.tree.bins.get(feature)?;
+        let start = u32::from_le_bytes(self.starts[before + bins.binary_search(&bin).ok()?]);
+        let mut list = Unpacker::new(self.tree.lists.get(start as usize..)?, self.nodes)?;
+        // Rows that lie close together are cheaper to unpack as one stretch.
+        let stretches = self.rows.chunk_by(|a, b| b.0 - a.0 < self.width + RUN);
+        dispatch!(simd::level(), _ => for rows in stretches {
+            let (first, last) = (rows[0].0, rows[rows.len() - 1].0);
+            let found = list.read(first, last - first + self.width, &mut self.buffer);
+            for &(from, to) in rows {
+                self.counts[to..][..self.width].copy_from_slice(&found[from - first..][..self.width]);
+            }
+        });
+        Some(&self.counts)
     }
 }

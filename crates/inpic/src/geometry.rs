@@ -1,5 +1,6 @@
 //! Places in a file: rectangles of pixels and spans of time.
 
+use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -56,6 +57,13 @@ impl Rect {
     }
 }
 
+impl fmt::Display for Rect {
+    /// `180×120 at 412,96`.
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}×{} at {},{}", self.width, self.height, self.x, self.y)
+    }
+}
+
 impl FromStr for Rect {
     type Err = Error;
 
@@ -80,4 +88,19 @@ pub struct TimeRange {
     pub start: f64,
     /// When it ends.
     pub end: f64,
+}
+
+impl fmt::Display for TimeRange {
+    /// `7:00.25 to 2:30:03.10`.
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let [start, end] = [self.start, self.end].map(|seconds| {
+            let hundredths = (seconds * 100.0).round() as u64;
+            let (minutes, rest) = (hundredths / 6000, (hundredths % 6000) as f64 / 100.0);
+            match minutes / 60 {
+                0 => format!("{minutes}:{rest:05.2}"),
+                hours => format!("{hours}:{:02}:{rest:05.2}", minutes % 60),
+            }
+        });
+        write!(out, "{start} to {end}")
+    }
 }

@@ -1,5 +1,7 @@
 //! What searches return. Each type serialises to the JSON that every front end prints.
 
+use std::cmp::Ordering;
+use std::fmt;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -36,6 +38,48 @@ pub struct Hit {
     pub matched: Option<Matched>,
 }
 
+impl Hit {
+    /// The order of the hits of one query: by score, then confirmed ones first, then by place.
+    pub fn best_first(&self, other: &Self) -> Ordering {
+        let start = |hit: &Self| hit.time.map_or(0.0, |time| time.start);
+        let bounds =
+            |hit: &Self| hit.placement.map(|placement| (placement.bounds.y, placement.bounds.x));
+        (other.score.total_cmp(&self.score))
+            .then((!self.confirmed, &self.path, self.page).cmp(&(
+                !other.confirmed,
+                &other.path,
+                other.page,
+            )))
+            .then(start(self).total_cmp(&start(other)))
+            .then(bounds(self).cmp(&bounds(other)))
+    }
+}
+
+impl fmt::Display for Hit {
+    /// Everything but the path, on one line for people.
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}", self.relation.name())?;
+        if let Some(page) = self.page {
+            write!(out, "  page {page}")?;
+        }
+        if let Some(time) = self.time {
+            write!(out, "  {time}")?;
+        }
+        if self.matched == Some(Matched::Sound) {
+            write!(out, "  sound")?;
+        }
+        if let Some(placement) = self.placement {
+            write!(out, "  {placement}")?;
+        }
+        write!(
+            out,
+            "  score {:.2}{}",
+            self.score,
+            if self.confirmed { "" } else { " (unconfirmed)" }
+        )
+    }
+}
+
 /// The area that a query and a picture share.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Placement {
@@ -53,6 +97,23 @@ pub struct Placement {
     pub angle: f64,
     /// Whether the query must be flipped left to right to fit.
     pub mirrored: bool,
+}
+
+impl fmt::Display for Placement {
+    /// The box, and whatever sets the copy apart from a plain crop.
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}", self.bounds)?;
+        if (self.scale - 1.0).abs() >= 0.005 {
+            write!(out, "  scale {:.2}", self.scale)?;
+        }
+        if self.mirrored {
+            write!(out, "  mirrored")?;
+        }
+        if (1.0..=359.0).contains(&self.angle) {
+            write!(out, "  turned {:.0}°", self.angle)?;
+        }
+        Ok(())
+    }
 }
 
 /// How a query relates to a file that it was found in.

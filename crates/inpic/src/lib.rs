@@ -8,12 +8,14 @@ pub mod feature;
 pub mod find;
 pub mod ktree;
 pub mod media;
+pub mod scan;
 pub mod similar;
 pub mod sound;
 pub mod tree;
 pub mod video;
 pub mod within;
 
+mod align;
 mod anchor;
 mod collection;
 mod error;
@@ -22,11 +24,13 @@ mod geometry;
 mod hit;
 mod json;
 mod pixels;
-mod scan;
+mod sheet;
 mod simd;
 mod store;
 mod timeline;
 
+#[doc(hidden)]
+pub use anchor::train_codebook;
 pub use collection::*;
 pub use error::*;
 pub use geometry::{Rect, TimeRange};

@@ -17,13 +17,7 @@ use crate::store::{
     Catalogue, Cause, Column, ColumnId, Folder, Presence, Root, Roots, Settings, Snapshot,
     Tidiness, is_unplugged, path_from_bytes,
 };
-use crate::{Error, Notice, Progress, Result, Summary};
-
-mod find {
-    pub fn columns(_detail: f64) -> Vec<Box<dyn crate::store::Column>> {
-        Vec::new()
-    }
-}
+use crate::{Error, Notice, Progress, Result, Summary, find};
 
 /// The settings that an update may change. The index remembers them.
 #[derive(Clone, Debug, Default, PartialEq)]

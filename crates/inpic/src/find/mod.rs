@@ -1,1 +1,36 @@
-//! The `find` module.
+//! Which files contain a copy of a piece, and where.
+//!
+//! ```
+//! use inpic::{Collection, Scope, find::Options, media::Source};
+//!
+//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).unwrap();
+//! let collection = Collection::in_memory()?;
+//! let finder = collection.finder(&Scope::Paths(vec!["samples/photos".into()]), &())?;
+//! let query = Source::open("samples/piece.jpg".as_ref())?;
+//! for hit in finder.find(&query, &Options::default(), &())?.hits {
+//!     println!("{} {:?}", hit.path.display(), hit.placement);
+//! }
+//! # Ok::<(), inpic::Error>(())
+//! ```
+
+mod confirm;
+mod finder;
+mod found;
+mod haystack;
+mod indexed;
+mod occurrences;
+mod options;
+mod query;
+mod show;
+mod sweep;
+mod timed;
+
+pub(crate) use confirm::{ColorCheck, Occurrence};
+pub(crate) use finder::columns;
+pub use finder::{Finder, locate};
+pub use found::{Found, Stats};
+pub(crate) use haystack::Haystack;
+pub(crate) use occurrences::{Located, Occurrences};
+pub use options::{Options, Scan};
+pub(crate) use query::Query;
+pub use show::{SHOWN_HITS, aligned, hit_picture, show};

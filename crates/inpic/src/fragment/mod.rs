@@ -1,1 +1,17 @@
-//! The `fragment` module.
+//! The fragment index: one inverted file over the anchors of every level of every picture.
+//!
+//! A query's anchors look up their nearest stored ones ([`nearest`]), pairs that agree propose a
+//! placement ([`vote`]), and each proposal is aligned on a small stored copy of the picture
+//! ([`search`]). `docs/fragments.md` has the method.
+
+mod column;
+mod levels;
+mod nearest;
+mod preview;
+mod probe;
+mod search;
+mod vote;
+
+pub(crate) use column::{Fragments, LAYOUT, describe};
+pub(crate) use search::{Candidate, Search, knob, preview};
+pub(crate) use vote::Proposal;

@@ -107,6 +107,17 @@ impl Picture {
         Plane::from_vec(self.width as usize, self.height as usize, data)
     }
 
+    /// Luma over a plain `background` of that tone.
+    pub fn luma_over(&self, background: u8) -> Plane {
+        let mut luma = self.luma();
+        if self.channels == Channels::Rgba {
+            for (tone, pixel) in luma.data_mut().iter_mut().zip(self.data.as_chunks::<4>().0) {
+                *tone = blend(*tone, background, pixel[3]);
+            }
+        }
+        luma
+    }
+
     /// The alpha channel, unless every pixel is opaque.
     pub fn alpha(&self) -> Option<Plane> {
         if self.channels != Channels::Rgba {

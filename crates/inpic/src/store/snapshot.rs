@@ -65,6 +65,11 @@ impl Part {
         Self { in_scope: segment.len() - hidden.count(segment.len()), segment, hidden }
     }
 
+    /// A segment with every view in scope.
+    pub fn whole(segment: Segment) -> Self {
+        Self::new(segment.into(), Bitmap::default())
+    }
+
     /// Whether a view exists and is in scope.
     #[inline]
     pub fn contains(&self, view: usize) -> bool {

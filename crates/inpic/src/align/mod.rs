@@ -1,0 +1,179 @@
+//! Lays a pattern on a target as well as it will go, and says how well that is. The index, the
+//! scan, duplicate search and video all judge their candidates here.
+
+mod agreement;
+mod color;
+mod fit;
+mod patch;
+mod pattern;
+mod snap;
+mod step;
+mod warp;
+
+pub(crate) use agreement::Agreement;
+pub(crate) use color::color_difference;
+pub(crate) use fit::Fit;
+pub(crate) use pattern::{Pattern, Target};
+pub(crate) use snap::snap;
+pub(crate) use warp::{Area, Point, Warp};
+
+use agreement::agreement;
+use patch::Patch;
+use step::{Freedom, step};
+
+/// Cells in the first look at a guess, while its window grows, and in the last look.
+const GLANCE: f64 = 500.0;
+const GROWTH: f64 = 1600.0;
+const VERDICT: f64 = 6000.0;
+/// A guess is dropped when its first look gives less evidence than this.
+const PROMISING: f64 = 5.0;
+/// Two sides share all that they overlap in, a caption included, while less than this share of it
+/// says otherwise.
+const CONTRADICTED: f64 = 0.3;
+/// No copy is stretched by more than this.
+const MOST_STRETCH: f64 = 2.8;
+
+/// A rough idea of where a pattern lies in a target.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Guess {
+    /// From the pattern's pixels to the target's.
+    pub warp: Warp,
+    /// Where in the target `warp` is right to about a twentieth of this area's side.
+    pub focus: Area,
+    /// Whether the pattern is the target's negative.
+    pub negative: bool,
+}
+
+/// Aligns near the guess's focus, then over as much as agrees. `None` if nothing does; a fit may
+/// still be chance, which its evidence tells.
+pub(crate) fn align(pattern: &Pattern, target: &Target, guess: &Guess) -> Option<Fit> {
+    let affine = Alignment::new(pattern, target, guess, Freedom::Affine).grow(guess.focus)?;
+    let Agreement { correlation, share, .. } = affine.agreement;
+    let may_be_slanted = affine.agreement.evidence() > 15.0
+        && affine.agreement.cells > 300.0
+        && (correlation < 0.7 || share < 0.6);
+    let slanted = may_be_slanted.then(|| {
+        Alignment::new(pattern, target, &affine.guess(), Freedom::Perspective)
+            .grow(affine.agreement.area)
+    });
+    let is_better = |slanted: &Fit| {
+        slanted.score() * slanted.agreement.area.size().sqrt()
+            > 1.12 * affine.score() * affine.agreement.area.size().sqrt()
+    };
+    Some(slanted.flatten().filter(is_better).unwrap_or(affine))
+}
+
+/// Aligns a fit again on finer pixels of the same target.
+pub(crate) fn sharpen(pattern: &Pattern, target: &Target, fit: &Fit) -> Option<Fit> {
+    let is_affine = fit.warp.0[2][..2] == [0.0; 2];
+    let freedom = if is_affine { Freedom::Affine } else { Freedom::Perspective };
+    let mut alignment = Alignment::new(pattern, target, &fit.guess(), freedom);
+    alignment.look(&fit.area(), GROWTH, 4)?;
+    alignment.conclude(&fit.agreement.area, 2.0 * VERDICT)
+}
+
+/// The part of `limit` that a pattern of this size covers under `warp`.
+fn overlap(warp: &Warp, pattern_size: [u32; 2], limit: &Area) -> Vec<Point> {
+    let whole = Area::of_size(pattern_size);
+    // Under perspective, far parts of a large pattern may lie beyond the horizon.
+    let depth = |[x, y]: Point| warp.0[2][0] * x + warp.0[2][1] * y + warp.0[2][2];
+    let seen = if whole.corners().into_iter().all(|corner| depth(corner) > 0.0) {
+        whole
+    } else {
+        let back = warp.inverse();
+        whole.intersection(&Area::around(limit.corners().map(|corner| back.apply(corner))))
+    };
+    limit.clip(&seen.corners().map(|corner| warp.apply(corner)))
+}
+
+/// A warp on its way to a fit.
+struct Alignment<'a> {
+    pattern: &'a Pattern,
+    target: &'a Target,
+    warp: Warp,
+    negative: bool,
+    freedom: Freedom,
+}
+
+impl<'a> Alignment<'a> {
+    fn new(pattern: &'a Pattern, target: &'a Target, guess: &Guess, freedom: Freedom) -> Self {
+        Self { pattern, target, warp: guess.warp, negative: guess.negative, freedom }
+    }
+
+    fn overlap(&self) -> Area {
+        Area::around(overlap(&self.warp, self.pattern.size(), &self.target.area()))
+    }
+
+    /// Takes up to `steps` steps on a grid of about `cells` cells over `window`.
+    fn look(&mut self, window: &Area, cells: f64, steps: usize) -> Option<Agreement> {
+        let window = window.intersection(&self.overlap());
+        let mut patch = Patch::new(self.target, &window, &self.warp, cells)?;
+        patch.lay(self.pattern, &self.warp, self.negative);
+        let before = self.warp.inverse().shape_at(window.centre());
+        for _ in 0..steps {
+            let (warp, moved) = step(&patch, &self.warp, self.freedom)?;
+            let after = warp.inverse().shape_at(window.centre());
+            let is_sane =
+                after.stretch < MOST_STRETCH && (0.6..1.6).contains(&(after.scale / before.scale));
+            self.warp = (is_sane && after.mirrored == before.mirrored).then_some(warp)?;
+            if moved < 0.06 {
+                break;
+            }
+            patch.lay(self.pattern, &self.warp, self.negative);
+        }
+        agreement(&patch)
+    }
+
+    fn grow(mut self, focus: Area) -> Option<Fit> {
+        // However small the focus, a look needs some cells.
+        let least = self.target.scale.map(|scale| 9.0 / scale);
+        let mut window = focus.union(&Area::around([focus.centre()]).grown(least));
+        let mut seen = self
+            .look(&window, GLANCE, 5)
+            .filter(|seen| seen.evidence() >= crate::fragment::knob("G1", 3.0))?;
+        for _ in 0..6 {
+            let wider = window.union(&seen.area.grown(seen.area.sides().map(|side| side * 0.45)));
+            let overlap = self.overlap();
+            let is_last =
+                wider.intersection(&overlap).size() < 1.15 * window.intersection(&overlap).size();
+            window = wider;
+            seen = self
+                .look(&window, GROWTH, 4)
+                .filter(|seen| seen.evidence() >= crate::fragment::knob("G2", 4.0))?;
+            if is_last {
+                break;
+            }
+        }
+        self.conclude(&seen.area, VERDICT)
+    }
+
+    /// Decides whether all of the overlap is shared, or only the part near `agreeing`.
+    fn conclude(mut self, agreeing: &Area, cells: f64) -> Option<Fit> {
+        let (start, overlap) = (self.warp, self.overlap());
+        let steps = if agreeing.size() > 0.3 * overlap.size() { 3 } else { 0 };
+        let whole = self.look(&overlap, cells, steps);
+        let is_whole = whole.is_some_and(|seen| seen.contradicted < CONTRADICTED);
+        let agreement = match whole {
+            Some(seen) if is_whole && steps > 0 => seen,
+            _ => {
+                self.warp = start;
+                let near =
+                    self.look(&agreeing.grown(agreeing.sides().map(|side| side * 0.15)), cells, 3)?;
+                let share = near.area.size() / overlap.size();
+                Agreement {
+                    share,
+                    contradicted: whole.map_or(1.0, |seen| seen.contradicted),
+                    ..near
+                }
+            }
+        };
+        Some(Fit {
+            warp: self.warp,
+            negative: self.negative,
+            agreement,
+            is_partial: !is_whole,
+            pattern_size: self.pattern.size(),
+            target_size: self.target.size,
+        })
+    }
+}

@@ -1,0 +1,72 @@
+//! The pictures that a query is searched in: those of an index, or one that is in none.
+
+use std::path::PathBuf;
+
+use crate::fragment::{Fragments, LAYOUT};
+use crate::media::{Source, Tones};
+use crate::store::{Column, ContentHash, Part, Segment, Snapshot};
+use crate::{Picture, Result};
+
+/// Described pictures, and the way to their own pixels.
+pub(crate) struct Haystack<'a> {
+    origin: Origin<'a>,
+    /// What they were described with.
+    pub detail_megapixels: f64,
+}
+
+enum Origin<'a> {
+    Stored(&'a Snapshot),
+    Lone(&'a Source, [Part; 1]),
+}
+
+impl<'a> Haystack<'a> {
+    /// A snapshot of the column [`Fragments`].
+    pub fn stored(snapshot: &'a Snapshot, detail_megapixels: f64) -> Self {
+        Self { origin: Origin::Stored(snapshot), detail_megapixels }
+    }
+
+    /// Describes one picture, or the pages of one file.
+    pub fn lone(source: &'a Source, detail_megapixels: f64) -> Result<Self> {
+        let views = Fragments { detail_megapixels }.describe(source)?;
+        let segment = Segment::in_memory(LAYOUT, &[(ContentHash::default(), views)])?;
+        Ok(Self { origin: Origin::Lone(source, [Part::whole(segment)]), detail_megapixels })
+    }
+
+    pub fn parts(&self) -> &[Part] {
+        match &self.origin {
+            Origin::Stored(snapshot) => &snapshot.parts,
+            Origin::Lone(_, parts) => parts,
+        }
+    }
+
+    /// The paths that hold a content, as results show them.
+    pub fn paths(&self, content: ContentHash) -> Result<Vec<PathBuf>> {
+        Ok(match &self.origin {
+            Origin::Stored(snapshot) => {
+                snapshot.files(content)?.into_iter().map(|file| file.shown).collect()
+            }
+            Origin::Lone(source, _) => vec![source.name().into()],
+        })
+    }
+
+    /// Runs `work` on the pages of a content, which are none if no file with it can be read.
+    /// They hold a share of the memory budget, so `work` must not hand work to other threads.
+    pub fn with_pages<T>(
+        &self,
+        content: ContentHash,
+        tones: Tones,
+        work: impl FnOnce(&[Picture]) -> T,
+    ) -> Result<T> {
+        let snapshot = match &self.origin {
+            Origin::Stored(snapshot) => snapshot,
+            Origin::Lone(source, _) => return Ok(work(source.pictures(tones)?)),
+        };
+        for source in snapshot.files(content)?.iter().filter_map(|file| file.open().ok()) {
+            let _room = source.reserve_memory(tones);
+            if let Ok(pages) = source.pictures(tones) {
+                return Ok(work(pages));
+            }
+        }
+        Ok(work(&[]))
+    }
+}

@@ -1,0 +1,97 @@
+//! The anchors of a query. Its scale is unknown and the index has levels an octave apart, so it is
+//! described at several scales an octave, coarsest first.
+
+use crate::Plane;
+use crate::align::{Pattern, Point};
+use crate::anchor::{self, Anchor, MARGIN, RADIUS};
+
+const SCALES_PER_OCTAVE: f64 = 5.0;
+/// A small query is enlarged up to this much.
+const MOST_ENLARGED: f64 = 2.01;
+/// A query keeps more anchors than the index does, so that it has those that the index chose.
+const SPACING: usize = 4;
+
+/// An anchor of the query, as it would be in a copy.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Probe {
+    pub anchor: Anchor,
+    /// Its place in the query's pixels.
+    pub at: Point,
+    /// The query's pixels in one sample.
+    pub step: [f64; 2],
+    pub mirrored: bool,
+    pub negative: bool,
+}
+
+impl Probe {
+    pub fn negated(&self) -> Self {
+        Self { anchor: self.anchor.negated(), negative: true, ..*self }
+    }
+}
+
+/// Walks through the scales of a query.
+pub(super) struct Scales<'a> {
+    pattern: &'a Pattern,
+    /// The query is made this much wider than it is tall.
+    stretch: f64,
+    next: i32,
+}
+
+impl<'a> Scales<'a> {
+    pub fn new(pattern: &'a Pattern, stretch: f64) -> Self {
+        let [width, height] = pattern.size().map(f64::from);
+        let short = (width * stretch.sqrt()).min(height / stretch.sqrt());
+        let coarsest = (2 * MARGIN + 3) as f64 / short;
+        Self { pattern, stretch, next: (coarsest.log2() * SCALES_PER_OCTAVE).ceil() as i32 }
+    }
+
+    /// The probes of further scales, each followed by its mirror image: about `count` pairs, from
+    /// at least `scales` scales. Places that `wanted` refuses count but give none.
+    pub fn advance(
+        &mut self,
+        count: usize,
+        scales: usize,
+        wanted: &dyn Fn(Point) -> bool,
+    ) -> Vec<Probe> {
+        let (mut probes, mut seen, mut done) = (Vec::new(), 0, 0);
+        while seen < count || done < scales {
+            let scale = 2f64.powf(f64::from(self.next) / SCALES_PER_OCTAVE);
+            if scale > MOST_ENLARGED {
+                break;
+            }
+            let scale = [scale * self.stretch.sqrt(), scale / self.stretch.sqrt()];
+            let (plane, exact) = self.pattern.luma.rescaled(scale);
+            let mut anchors = anchor::anchors(&plane, SPACING);
+            if let Some(mask) = &self.pattern.mask {
+                let (mask, _) = mask.rescaled(scale);
+                anchors.retain(|anchor| is_solid(&mask, anchor.at));
+            }
+            // A flat scale costs time too, so it uses up a little of the count.
+            seen += anchors.len().max(plane.data().len() / 400);
+            // A long strip has more anchors at one scale than are worth looking up.
+            for &anchor in anchors.iter().step_by(anchors.len().div_ceil(count).max(1)) {
+                let step = exact.map(f64::recip);
+                let at = [0, 1].map(|axis| f64::from(anchor.at[axis]) * step[axis]);
+                if wanted(at) {
+                    let probe = Probe { anchor, at, step, mirrored: false, negative: false };
+                    probes.extend([
+                        probe,
+                        Probe { anchor: anchor.mirrored(), mirrored: true, ..probe },
+                    ]);
+                }
+            }
+            (self.next, done) = (self.next + 1, done + 1);
+        }
+        probes
+    }
+}
+
+/// Whether most of the disc around `at` is inside the mask.
+fn is_solid(mask: &Plane, at: [f32; 2]) -> bool {
+    let reach = RADIUS as f32 / 2.0;
+    let cover =
+        |dx: f32, dy: f32| mask.at((at[0] + dx * reach) as usize, (at[1] + dy * reach) as usize);
+    [(0.0, 0.0), (-1.0, -1.0), (1.0, -1.0), (-1.0, 1.0), (1.0, 1.0)]
+        .into_iter()
+        .all(|(dx, dy)| cover(dx, dy) > 127)
+}

@@ -40,11 +40,30 @@ pub(crate) fn lbp_map(luma: &Plane) -> Plane {
 }
 
 fn lbp_map_at(level: Level, luma: &Plane) -> Plane {
-    let (width, height) = (luma.width(), luma.height());
+    map_neighbourhoods(luma, |around, bins| dispatch!(level, _ => bin_patterns(around, bins)))
+}
+
+/// A plane with its edges repeated, read as nine runs that are each shifted by up to a pixel.
+pub(super) struct Neighbourhoods {
+    padded: Vec<u8>,
+    stride: usize,
+}
+
+impl Neighbourhoods {
+    /// `length` samples at place `(x, y)` of each 3×3 neighbourhood; `(1, 1)` is the centre.
+    #[inline(always)]
+    pub fn at(&self, x: usize, y: usize, length: usize) -> &[u8] {
+        &self.padded[y * self.stride + x..][..length]
+    }
+}
+
+/// The plane that `kernel` makes from the 3×3 neighbourhoods of `plane`, with edges clamped.
+pub(super) fn map_neighbourhoods(plane: &Plane, kernel: impl FnOnce(&Neighbourhoods, &mut [u8])) -> Plane {
+    let (width, height) = (plane.width(), plane.height());
     let stride = width + 2;
     let mut padded = Vec::with_capacity(stride * (height + 2) + 2);
     for y in 0..height + 2 {
-        let row = luma.row(y.saturating_sub(1).min(height - 1));
+        let row = plane.row(y.saturating_sub(1).min(height - 1));
         padded.push(row[0]);
         padded.extend_from_slice(row);
         padded.push(row[width - 1]);
@@ -52,7 +71,7 @@ fn lbp_map_at(level: Level, luma: &Plane) -> Plane {
     padded.extend([0; 2]);
     // One run over the padding too keeps narrow pictures out of the kernel's scalar tail.
     let mut bins = vec![0; stride * height];
-    dispatch!(level, _ => bin_patterns(&padded, stride, &mut bins));
+    kernel(&Neighbourhoods { padded, stride }, &mut bins);
     for y in 1..height {
         bins.copy_within(y * stride..y * stride + width, y * width);
     }
@@ -61,9 +80,9 @@ fn lbp_map_at(level: Level, luma: &Plane) -> Plane {
 }
 
 #[inline(always)]
-fn bin_patterns(padded: &[u8], stride: usize, bins: &mut [u8]) {
+fn bin_patterns(around: &Neighbourhoods, bins: &mut [u8]) {
     let length = bins.len();
-    let at = |x: usize, y: usize| &padded[y * stride + x..][..length];
+    let at = |x, y| around.at(x, y, length);
     let centre = at(1, 1);
     let ring = [at(0, 0), at(1, 0), at(2, 0), at(2, 1), at(2, 2), at(1, 2), at(0, 2), at(0, 1)];
     for i in 0..length {

@@ -8,6 +8,7 @@ mod find;
 mod forget;
 mod index;
 mod info;
+mod measure;
 mod merge;
 mod similar;
 mod tune;

@@ -30,7 +30,8 @@ impl FromStr for Unbalanced {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let all = [("visual", Self::Visual), ("structure", Self::Structure), ("values", Self::Values)];
+        let all =
+            [("visual", Self::Visual), ("structure", Self::Structure), ("values", Self::Values)];
         Ok(choose("comparison", text, &all, |choice| choice.0)?.1)
     }
 }
@@ -55,7 +56,11 @@ pub(super) fn prune(packing: &Packing, values: &mut Vec<f32>, deviations: &[f64]
 }
 
 /// Each node of either tree with its term of T or Q, which are the means of these.
-pub(super) fn differences<'a>(ruler: &'a Ruler, a: &'a [f32], b: &'a [f32]) -> impl Iterator<Item = (usize, f64)> + 'a {
+pub(super) fn differences<'a>(
+    ruler: &'a Ruler,
+    a: &'a [f32],
+    b: &'a [f32],
+) -> impl Iterator<Item = (usize, f64)> + 'a {
     let packing = &ruler.packing;
     let kinds = a[packing.kinds()..packing.len()].iter().zip(&b[packing.kinds()..]);
     kinds.enumerate().filter_map(move |(node, (&first, &second))| match (first, second) {

@@ -56,8 +56,11 @@ impl Default for Goal {
 
 impl Goal {
     pub(crate) fn check(&self) -> Result<()> {
-        if let Some(threshold) = self.threshold.filter(|threshold| !(0.0..=1.0).contains(threshold)) {
-            return Err(Error::Invalid(format!("the threshold is {threshold}: a distance is from 0 to 1")));
+        if let Some(threshold) = self.threshold.filter(|threshold| !(0.0..=1.0).contains(threshold))
+        {
+            return Err(Error::Invalid(format!(
+                "the threshold is {threshold}: a distance is from 0 to 1"
+            )));
         }
         if self.filter != Filter::Exact && self.index.is_some_and(|index| index != Index::Scan) {
             return Err(Error::Invalid("an index needs the exact filter".into()));
@@ -98,11 +101,19 @@ impl Shelf {
 
     /// The views in scope.
     pub(super) fn views(&self) -> impl Iterator<Item = usize> {
-        self.scope.iter().enumerate().flat_map(|(word, &bits)| set_bits(bits).map(move |bit| 64 * word + bit))
+        self.scope
+            .iter()
+            .enumerate()
+            .flat_map(|(word, &bits)| set_bits(bits).map(move |bit| 64 * word + bit))
     }
 
     /// A view's description, which may be put in `buffer`.
-    pub(super) fn values<'a>(&'a self, view: usize, packing: &Packing, buffer: &'a mut Vec<f32>) -> Result<&'a [f32]> {
+    pub(super) fn values<'a>(
+        &'a self,
+        view: usize,
+        packing: &Packing,
+        buffer: &'a mut Vec<f32>,
+    ) -> Result<&'a [f32]> {
         let record = self.segment.record(view)?;
         packing.unpack(record, buffer).ok_or_else(|| self.segment.corrupt("a tree is malformed"))
     }
@@ -117,7 +128,11 @@ pub(crate) struct Engine {
 
 impl Engine {
     pub fn new(shelves: Vec<Shelf>) -> Self {
-        let pictures = shelves.iter().flat_map(|shelf| &shelf.scope).map(|word| u64::from(word.count_ones())).sum();
+        let pictures = shelves
+            .iter()
+            .flat_map(|shelf| &shelf.scope)
+            .map(|word| u64::from(word.count_ones()))
+            .sum();
         Self { shelves, pictures, built: Mutex::default() }
     }
 
@@ -127,13 +142,22 @@ impl Engine {
         let mut threshold = goal.threshold;
         if goal.filter == Filter::Paper && threshold.is_none() {
             let (exact, _) = self.search(probe, &Goal { filter: Filter::Exact, ..*goal })?;
-            threshold = exact.last().filter(|_| exact.len() == goal.k).map(|last| last.score.distance);
+            threshold =
+                exact.last().filter(|_| exact.len() == goal.k).map(|last| last.score.distance);
         }
         let index = self.choose(probe, goal);
         let run = Run::new(probe, &self.shelves, goal.filter, goal.k, threshold.unwrap_or(1.0));
         self.index(index, probe)?.offer(&run)?;
         let (found, tally) = run.finish();
-        Ok((found, Work { index, pictures: self.pictures, survivors: tally.survivors, settled: tally.settled }))
+        Ok((
+            found,
+            Work {
+                index,
+                pictures: self.pictures,
+                survivors: tally.survivors,
+                settled: tally.settled,
+            },
+        ))
     }
 
     fn choose(&self, probe: &Probe, goal: &Goal) -> Index {
@@ -146,7 +170,9 @@ impl Engine {
 
     fn index(&self, index: Index, probe: &Probe) -> Result<Arc<dyn Candidates>> {
         let built = || self.built.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, ready)) = built().iter().find(|(kind, ready)| *kind == index && ready.serves(&probe.ruler)) {
+        if let Some((_, ready)) =
+            built().iter().find(|(kind, ready)| *kind == index && ready.serves(&probe.ruler))
+        {
             return Ok(ready.clone());
         }
         // Not under the lock: a thread that waits inside rayon may start another search.

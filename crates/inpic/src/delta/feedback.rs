@@ -41,7 +41,9 @@ fn average(values: impl Iterator<Item = f64>) -> Option<f64> {
 impl<'a> Feedback<'a> {
     pub fn new(probe: &Probe, liked: Vec<&'a [f32]>, unliked: Vec<&'a [f32]>) -> Self {
         let mut feedback = Self { liked, unliked, penalties: Vec::new() };
-        feedback.penalties = (0..feedback.liked.len()).map(|picture| feedback.tile_penalties(probe, picture)).collect();
+        feedback.penalties = (0..feedback.liked.len())
+            .map(|picture| feedback.tile_penalties(probe, picture))
+            .collect();
         feedback
     }
 
@@ -57,13 +59,21 @@ impl<'a> Feedback<'a> {
             let tile = &self.liked[picture][packing.vector(tile)];
             let to_nearest = |other: &[f32]| {
                 let tiles = 0..packing.tree.nodes().len().min(MAX_TILES);
-                tiles.map(|node| gauge.delta(tile, &other[packing.vector(node)])).fold(1.0, f64::min)
+                tiles
+                    .map(|node| gauge.delta(tile, &other[packing.vector(node)]))
+                    .fold(1.0, f64::min)
             };
-            let others = self.liked.iter().enumerate().filter(|(other, _)| *other != picture).map(|(_, other)| *other);
+            let others = self
+                .liked
+                .iter()
+                .enumerate()
+                .filter(|(other, _)| *other != picture)
+                .map(|(_, other)| *other);
             let good = average(others.chain([&probe.vectors[..]]).map(to_nearest));
             1.0 / (1.0 + merit(good, average(self.unliked.iter().copied().map(to_nearest))))
         };
-        let tiles = probe.placements.iter().map(|placement| placement.place.map_or(0, |(_, node)| node));
+        let tiles =
+            probe.placements.iter().map(|placement| placement.place.map_or(0, |(_, node)| node));
         let penalties: Vec<_> = tiles.map(penalty).collect();
         let mean = average(penalties.iter().copied()).unwrap_or(1.0);
         penalties.iter().map(|penalty| penalty / mean).collect()
@@ -72,10 +82,12 @@ impl<'a> Feedback<'a> {
     /// The score of a liked picture with its tiles' penalties. This is no metric, so no index can
     /// stand in for it.
     pub fn score_liked(&self, probe: &Probe, picture: usize) -> Option<Score> {
-        let scores = self.penalties[picture].iter().enumerate().filter_map(|(placement, penalty)| {
-            let distance = probe.distance(placement, self.liked[picture], Cutoff::Cumulative(1.0)).ok()?;
-            Some(Score { distance: (penalty * distance).min(1.0), placement })
-        });
+        let scores =
+            self.penalties[picture].iter().enumerate().filter_map(|(placement, penalty)| {
+                let distance =
+                    probe.distance(placement, self.liked[picture], Cutoff::Cumulative(1.0)).ok()?;
+                Some(Score { distance: (penalty * distance).min(1.0), placement })
+            });
         scores.min_by(|a, b| a.distance.total_cmp(&b.distance))
     }
 
@@ -89,10 +101,15 @@ impl<'a> Feedback<'a> {
     }
 }
 
-fn matched<'a>(probe: &Probe, pictures: &[&'a [f32]], score: impl Fn(usize) -> Option<Score>) -> Matched<'a> {
+fn matched<'a>(
+    probe: &Probe,
+    pictures: &[&'a [f32]],
+    score: impl Fn(usize) -> Option<Score>,
+) -> Matched<'a> {
     let mut matched = Matched::new();
     for (number, picture) in pictures.iter().enumerate() {
-        for pair in score(number).iter().flat_map(|score| &probe.placements[score.placement].pairs) {
+        for pair in score(number).iter().flat_map(|score| &probe.placements[score.placement].pairs)
+        {
             matched.entry((pair.cell, pair.root)).or_default().push(&picture[pair.stored..]);
         }
     }
@@ -105,7 +122,8 @@ fn partners<'a>(matched: &Matched<'a>, pair: &Pair) -> impl Iterator<Item = &'a 
 
 /// One pair for each vector of the query.
 fn distinct_pairs(probe: &Probe) -> Vec<Pair> {
-    let mut pairs: Vec<_> = probe.placements.iter().flat_map(|placement| placement.pairs.iter().copied()).collect();
+    let mut pairs: Vec<_> =
+        probe.placements.iter().flat_map(|placement| placement.pairs.iter().copied()).collect();
     pairs.sort_by_key(|pair| pair.query);
     pairs.dedup_by_key(|pair| pair.query);
     pairs
@@ -113,8 +131,15 @@ fn distinct_pairs(probe: &Probe) -> Vec<Pair> {
 
 pub(super) fn reweight_nodes(probe: &mut Probe, liked: &Matched, unliked: &Matched) {
     let merit_of = |pair: &Pair| {
-        let delta = |vector| probe.ruler.gauge(pair.root).delta(&probe.vectors[pair.query..], vector);
-        (pair.query, merit(average(partners(liked, pair).map(delta)), average(partners(unliked, pair).map(delta))))
+        let delta =
+            |vector| probe.ruler.gauge(pair.root).delta(&probe.vectors[pair.query..], vector);
+        (
+            pair.query,
+            merit(
+                average(partners(liked, pair).map(delta)),
+                average(partners(unliked, pair).map(delta)),
+            ),
+        )
     };
     let merits: HashMap<_, _> = distinct_pairs(probe).iter().map(merit_of).collect();
     for placement in &mut probe.placements {
@@ -130,7 +155,9 @@ fn reweight_values(probe: &mut Probe, liked: &Matched, unliked: &Matched) {
         let (mut sums, mut total) = (vec![0.0; probe.ruler.node.len], 0.0);
         for pair in &pairs {
             for vector in partners(matched, pair) {
-                for ((sum, value), query) in sums.iter_mut().zip(vector).zip(&probe.vectors[pair.query..]) {
+                for ((sum, value), query) in
+                    sums.iter_mut().zip(vector).zip(&probe.vectors[pair.query..])
+                {
                     *sum += pair.weight * f64::from((value - query).abs());
                 }
                 total += pair.weight;
@@ -139,7 +166,11 @@ fn reweight_values(probe: &mut Probe, liked: &Matched, unliked: &Matched) {
         (total > 0.0).then(|| sums.iter().map(|sum| sum / total).collect::<Vec<_>>())
     };
     if let Some((liked, unliked)) = mean_gaps(liked).zip(mean_gaps(unliked)) {
-        let merits: Vec<_> = liked.iter().zip(unliked).map(|(&liked, unliked)| merit(Some(liked), Some(unliked))).collect();
+        let merits: Vec<_> = liked
+            .iter()
+            .zip(unliked)
+            .map(|(&liked, unliked)| merit(Some(liked), Some(unliked)))
+            .collect();
         probe.ruler.node.reweight(&merits);
     }
 }

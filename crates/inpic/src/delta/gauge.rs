@@ -64,7 +64,9 @@ pub(crate) struct Norm {
 
 impl Gauge {
     fn new(terms: &[Term]) -> Result<Self> {
-        terms.iter().try_for_each(|term| check_weight(term.weight, &format!("the weight of {:?}", term.feature)))?;
+        terms.iter().try_for_each(|term| {
+            check_weight(term.weight, &format!("the weight of {:?}", term.feature))
+        })?;
         let total: f64 = terms.iter().map(|term| term.weight).sum();
         if total == 0.0 {
             return Err(Error::Invalid("a measure needs a feature with a weight above 0".into()));
@@ -78,18 +80,31 @@ impl Gauge {
     }
 
     /// Appends the `blocks` of one feature, with a weight for each value or none.
-    pub(super) fn push(&mut self, name: &str, blocks: &[Block], metric: Metric, share: f64, weights: &[f64]) -> Result<()> {
+    pub(super) fn push(
+        &mut self,
+        name: &str,
+        blocks: &[Block],
+        metric: Metric,
+        share: f64,
+        weights: &[f64],
+    ) -> Result<()> {
         let len = blocks.iter().map(|block| block.len).sum();
         let mut weights = if weights.is_empty() { &vec![1.0; len] } else { weights };
         if weights.len() != len {
             let given = weights.len();
-            return Err(Error::Invalid(format!("{name} has {len} dimensions, but {given} weights are given")));
+            return Err(Error::Invalid(format!(
+                "{name} has {len} dimensions, but {given} weights are given"
+            )));
         }
-        weights.iter().try_for_each(|&weight| check_weight(weight, &format!("a weight of {name}'s dimensions")))?;
+        weights.iter().try_for_each(|&weight| {
+            check_weight(weight, &format!("a weight of {name}'s dimensions"))
+        })?;
         for &block in blocks {
             let (own, rest) = weights.split_at(block.len);
             if own.iter().all(|&weight| weight == 0.0) {
-                return Err(Error::Invalid(format!("the dimensions of {name} need a weight above 0")));
+                return Err(Error::Invalid(format!(
+                    "the dimensions of {name} need a weight above 0"
+                )));
             }
             self.norms.push(Norm::new(self.len, block, metric, share / blocks.len() as f64, own));
             (self.len, weights) = (self.len + block.len, rest);
@@ -100,7 +115,12 @@ impl Gauge {
     /// Multiplies the weight of each value by its factor, which is above 0.
     pub fn reweight(&mut self, factors: &[f64]) {
         for norm in &mut self.norms {
-            let weights: Vec<_> = norm.weights.iter().zip(&factors[norm.values.clone()]).map(|(w, f)| w * f).collect();
+            let weights: Vec<_> = norm
+                .weights
+                .iter()
+                .zip(&factors[norm.values.clone()])
+                .map(|(w, f)| w * f)
+                .collect();
             *norm = Norm::new(norm.values.start, norm.block, norm.metric, norm.share, &weights);
         }
     }
@@ -138,13 +158,26 @@ impl Norm {
     /// Scaled by the largest gap, so that high powers of small gaps do not vanish.
     #[inline(never)]
     fn general_length(&self, a: &[f32], b: &[f32]) -> f64 {
-        let (largest, p) = (f64::from(self.fold(a, b, |gap| gap, f32::max)), self.metric.exponent());
-        let gaps = a.iter().zip(b).zip(&self.gains).map(|((a, b), gain)| f64::from(gain * (a - b).abs()));
-        largest * gaps.filter(|&gap| gap > 0.0).map(|gap| (gap / largest).powf(p)).sum::<f64>().powf(p.recip())
+        let (largest, p) =
+            (f64::from(self.fold(a, b, |gap| gap, f32::max)), self.metric.exponent());
+        let gaps =
+            a.iter().zip(b).zip(&self.gains).map(|((a, b), gain)| f64::from(gain * (a - b).abs()));
+        largest
+            * gaps
+                .filter(|&gap| gap > 0.0)
+                .map(|gap| (gap / largest).powf(p))
+                .sum::<f64>()
+                .powf(p.recip())
     }
 
     #[inline(always)]
-    fn fold(&self, a: &[f32], b: &[f32], term: impl Fn(f32) -> f32, join: impl Fn(f32, f32) -> f32) -> f32 {
+    fn fold(
+        &self,
+        a: &[f32],
+        b: &[f32],
+        term: impl Fn(f32) -> f32,
+        join: impl Fn(f32, f32) -> f32,
+    ) -> f32 {
         let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
         let (gains, gains_rest) = self.gains.as_chunks::<LANES>();
         let mut total = 0.0;

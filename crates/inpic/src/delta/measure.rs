@@ -122,7 +122,8 @@ pub struct Changes {
 impl Measure {
     /// The name and a summary of each built-in measure.
     pub fn presets() -> impl Iterator<Item = (&'static str, &'static str)> {
-        let summary = |text: &'static str| text.lines().next().unwrap_or_default().trim_start_matches("# ");
+        let summary =
+            |text: &'static str| text.lines().next().unwrap_or_default().trim_start_matches("# ");
         PRESETS.into_iter().map(move |(name, text)| (name, summary(text)))
     }
 
@@ -148,7 +149,9 @@ impl Measure {
     /// The measure with `changes` made, if it is still valid.
     pub fn with(mut self, changes: &Changes) -> Result<Self> {
         let metric = self.features.first().and_then(|term| term.metric);
-        let terms = |features: &[Feature]| features.iter().map(|&feature| Term { metric, ..feature.into() }).collect();
+        let terms = |features: &[Feature]| {
+            features.iter().map(|&feature| Term { metric, ..feature.into() }).collect()
+        };
         if !changes.features.is_empty() {
             (self.features, self.root) = (terms(&changes.features), Vec::new());
         }

@@ -37,7 +37,8 @@ pub(crate) struct Packing {
 impl Packing {
     pub fn new(tree: Tree, root_len: usize, node_len: usize) -> Self {
         let fits = |&nodes: &usize| root_len + (nodes + tree.depth()) * node_len <= ROW_BYTES;
-        let row_nodes = (1..=tree.depth()).map(|level| tree.level(level).end).rfind(fits).unwrap_or(1);
+        let row_nodes =
+            (1..=tree.depth()).map(|level| tree.level(level).end).rfind(fits).unwrap_or(1);
         Self { tree: Arc::new(tree), root_len, node_len, row_nodes }
     }
 
@@ -84,7 +85,11 @@ impl Packing {
             let vectors = self.tree.level(level).map(|node| &values[self.vector(node)]);
             rows.extend(mean(vectors, self.node_len).into_iter().map(to_byte));
         }
-        rows.extend(values[self.vector(1).start..self.vector(self.row_nodes).start].iter().map(|&value| to_byte(value)));
+        rows.extend(
+            values[self.vector(1).start..self.vector(self.row_nodes).start]
+                .iter()
+                .map(|&value| to_byte(value)),
+        );
         Described { view, record: encode(values), rows }
     }
 
@@ -152,7 +157,9 @@ fn encode(values: &[f32]) -> Vec<u8> {
     let nearest = |value: f32| (value * 255.0 + 0.5) as u8;
     let present = values.iter().filter(|&&value| value != 0.0).count();
     let mut record = Vec::new();
-    if 5 * present >= values.len() && values.iter().all(|&value| f32::from(nearest(value)) / 255.0 == value) {
+    if 5 * present >= values.len()
+        && values.iter().all(|&value| f32::from(nearest(value)) / 255.0 == value)
+    {
         record.extend(BYTES.to_le_bytes());
         record.extend(values.iter().map(|&value| nearest(value)));
     } else if 2 * present >= values.len() {
@@ -162,7 +169,8 @@ fn encode(values: &[f32]) -> Vec<u8> {
         record.extend(SPARSE.to_le_bytes());
         let mut floats = Vec::with_capacity(present);
         for chunk in values.chunks(64) {
-            let word = chunk.iter().rev().fold(0, |word, &value| word << 1 | u64::from(value != 0.0));
+            let word =
+                chunk.iter().rev().fold(0, |word, &value| word << 1 | u64::from(value != 0.0));
             record.extend(word.to_le_bytes());
             floats.extend(set_bits(word).map(|place| chunk[place].to_le_bytes()));
         }
@@ -178,8 +186,11 @@ mod tests {
     #[test]
     fn every_coding_is_lossless_and_refuses_a_short_record() {
         let packing = Packing::new(Tree::new(Partition::Quad, 1).unwrap(), 3, 30);
-        let value: [fn(usize) -> f32; 3] =
-            [|i| 1.0 / (i + 7) as f32, |i| i as f32 / 255.0, |i| if i % 7 == 0 { 0.123 } else { 0.0 }];
+        let value: [fn(usize) -> f32; 3] = [
+            |i| 1.0 / (i + 7) as f32,
+            |i| i as f32 / 255.0,
+            |i| if i % 7 == 0 { 0.123 } else { 0.0 },
+        ];
         for (coding, value) in [FLOATS, BYTES, SPARSE].into_iter().zip(value) {
             let values: Vec<f32> = (0..packing.len()).map(value).collect();
             let record = encode(&values);

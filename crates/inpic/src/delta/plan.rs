@@ -23,7 +23,10 @@ impl FromStr for Moves {
 
     fn from_str(text: &str) -> Result<Self> {
         let names = ["translate", "rotate", "mirror"];
-        let given = text.split(',').map(|word| choose("move", word, &names, |name| name)).collect::<Result<Vec<_>>>()?;
+        let given = text
+            .split(',')
+            .map(|word| choose("move", word, &names, |name| name))
+            .collect::<Result<Vec<_>>>()?;
         let [translate, rotate, mirror] = names.map(|name| given.contains(&name));
         Ok(Self { translate, rotate, mirror })
     }
@@ -63,9 +66,12 @@ impl Plan {
     pub fn new(ruler: &Ruler, pattern: &Pattern) -> Result<Self> {
         let tree = &ruler.packing.tree;
         if pattern.moves.translate && tree.partition() == Partition::Shape {
-            return Err(Error::Invalid("the parts of a shape tree lie on no grid, so they cannot be translated".into()));
+            return Err(Error::Invalid(
+                "the parts of a shape tree lie on no grid, so they cannot be translated".into(),
+            ));
         }
-        let (weights, thresholds) = (ruler.weights.of(tree)?, pattern.thresholds.resolve(tree, "threshold")?);
+        let (weights, thresholds) =
+            (ruler.weights.of(tree)?, pattern.thresholds.resolve(tree, "threshold")?);
         let cell = |node: usize| Cell {
             node,
             weight: weights[node],
@@ -79,28 +85,41 @@ impl Plan {
 
     /// Compares the query with every node that has `min_depth` or more levels below it.
     pub fn within(mut self, tree: &Tree, min_depth: usize) -> Result<Self> {
-        if self.moves.translate || self.all.iter().any(|cell| cell.threshold.is_finite() || cell.origin.0 != 0) {
+        if self.moves.translate
+            || self.all.iter().any(|cell| cell.threshold.is_finite() || cell.origin.0 != 0)
+        {
             return Err(Error::Invalid(
                 "a sub-image search takes the whole query: it has no translations, cell thresholds or borrowed cells".into(),
             ));
         }
         let depth = tree.depth();
         let last = depth.checked_sub(min_depth).ok_or_else(|| {
-            Error::Invalid(format!("no node has {min_depth} levels below it: the tree's depth is {depth}"))
+            Error::Invalid(format!(
+                "no node has {min_depth} levels below it: the tree's depth is {depth}"
+            ))
         })?;
         self.within = Some(last);
         Ok(self)
+    }
+
+    /// Whether it is a sub-image search.
+    pub fn is_within(&self) -> bool {
+        self.within.is_some()
     }
 
     /// Makes the pattern the grid cells that `region` of a picture mostly covers, each weighted by
     /// how much of it is covered.
     pub fn cover(mut self, tree: &Tree, region: Rect, picture: Rect) -> Result<Self> {
         if tree.partition() == Partition::Shape {
-            return Err(Error::Invalid("a region chooses cells of a grid, which a shape tree lacks".into()));
+            return Err(Error::Invalid(
+                "a region chooses cells of a grid, which a shape tree lacks".into(),
+            ));
         }
         if region.intersection(&picture) != region {
             let Rect { width, height, .. } = picture;
-            return Err(Error::Invalid(format!("the region reaches outside the {width}×{height} query")));
+            return Err(Error::Invalid(format!(
+                "the region reaches outside the {width}×{height} query"
+            )));
         }
         let mut weights = vec![0.0; tree.nodes().len()];
         for node in tree.level(tree.depth()) {
@@ -112,15 +131,25 @@ impl Plan {
         }
         let enough = weights.iter().copied().fold(0.0, f64::max) / 2.0;
         weights.iter_mut().filter(|weight| **weight < enough).for_each(|weight| *weight = 0.0);
+        for cell in self.all.iter().filter(|cell| cell.origin.0 != 0) {
+            weights[cell.node] = 1.0;
+        }
         self.chosen = Some(weights);
         Ok(self)
     }
 
     /// Puts node `from` of picture number `picture` into the pattern, in the place of node `at`.
+    /// Where no pattern was chosen, the query gives the other cells of that level.
     pub fn borrow(mut self, tree: &Tree, at: &str, picture: usize, from: &str) -> Result<Self> {
         let node = tree.find(at)?;
         self.all[node].origin = (picture, tree.find(from)?);
-        let weight = &mut self.chosen.get_or_insert_with(|| vec![0.0; tree.nodes().len()])[node];
+        let level = || {
+            tree.nodes()
+                .iter()
+                .map(|other| f64::from(other.level == tree.nodes()[node].level))
+                .collect()
+        };
+        let weight = &mut self.chosen.get_or_insert_with(level)[node];
         *weight = if *weight > 0.0 { *weight } else { 1.0 };
         Ok(self)
     }
@@ -143,12 +172,15 @@ impl Plan {
     /// The upright pose first.
     pub(super) fn poses(&self) -> impl Iterator<Item = Pose> {
         let turns = if self.moves.rotate { 4 } else { 1 };
-        (0..=u8::from(self.moves.mirror)).flat_map(move |flip| (0..turns).map(move |turns| Pose { mirrored: flip == 1, turns }))
+        (0..=u8::from(self.moves.mirror))
+            .flat_map(move |flip| (0..turns).map(move |turns| Pose { mirrored: flip == 1, turns }))
     }
 
     /// Refuses what the distances between unbalanced trees cannot answer.
-    pub(super) fn check(&self, ruler: &Ruler) -> Result<()> {
-        let partial = self.chosen.is_some() || self.within.is_some() || self.all.iter().any(|cell| cell.threshold < f64::MAX);
+    pub fn check(&self, ruler: &Ruler) -> Result<()> {
+        let partial = self.chosen.is_some()
+            || self.within.is_some()
+            || self.all.iter().any(|cell| cell.threshold < f64::MAX);
         if partial && ruler.unbalanced != Unbalanced::Visual {
             return Err(Error::Invalid(
                 "structure and values compare whole trees: for patterns and sub-images use the visual comparison".into(),

@@ -48,6 +48,9 @@ impl Pose {
                 data[start..].iter_mut().zip(pixel).for_each(|(to, &from)| *to = from);
             }
         }
-        Cow::Owned(Picture::new(posed.width, posed.height, picture.channels(), data).expect("no pixel is lost"))
+        Cow::Owned(
+            Picture::new(posed.width, posed.height, picture.channels(), data)
+                .expect("no pixel is lost"),
+        )
     }
 }

@@ -80,16 +80,28 @@ pub(super) struct HeadTerm {
 
 impl Probe {
     /// The probe of `pictures`: the query, and then those that lend it cells.
-    pub fn of_pictures(recipe: &Recipe, ruler: &Ruler, plan: &Plan, pictures: &[&Picture]) -> Result<Self> {
+    pub fn of_pictures(
+        recipe: &Recipe,
+        ruler: &Ruler,
+        plan: &Plan,
+        pictures: &[&Picture],
+    ) -> Result<Self> {
         let fitted: Vec<_> = pictures.iter().map(|picture| picture.fitted(WORKING_SIDE)).collect();
-        Self::new(ruler, plan, &|picture, pose, level| recipe.values(&pose.picture(&fitted[picture]), level))
+        Self::new(ruler, plan, &|picture, pose, level| {
+            recipe.values(&pose.picture(&fitted[picture]), level)
+        })
     }
 
     /// `describe` gives the description of a picture, by number, in a pose and for a level.
-    pub(super) fn new(ruler: &Ruler, plan: &Plan, describe: &dyn Fn(usize, Pose, usize) -> Vec<f32>) -> Result<Self> {
+    pub(super) fn new(
+        ruler: &Ruler,
+        plan: &Plan,
+        describe: &dyn Fn(usize, Pose, usize) -> Vec<f32>,
+    ) -> Result<Self> {
         plan.check(ruler)?;
         let (tree, within) = (&*ruler.packing.tree, plan.within.is_some());
-        let mut probe = Self { ruler: ruler.clone(), vectors: Vec::new(), placements: Vec::new(), within };
+        let mut probe =
+            Self { ruler: ruler.clone(), vectors: Vec::new(), placements: Vec::new(), within };
         let (mut vectors, mut starts) = (Vec::new(), HashMap::new());
         let mut start_of = |picture, pose, level| {
             *starts.entry((picture, pose, level)).or_insert_with(|| {
@@ -99,12 +111,17 @@ impl Probe {
         };
         for pose in plan.poses() {
             let Some(last) = plan.within else {
-                let cells: Vec<_> = plan.cells().into_iter().map(|cell| (cell, start_of(cell.origin.0, pose, 0))).collect();
+                let cells: Vec<_> = plan
+                    .cells()
+                    .into_iter()
+                    .map(|cell| (cell, start_of(cell.origin.0, pose, 0)))
+                    .collect();
                 probe.place_pattern(&cells, pose, plan.moves.translate);
                 continue;
             };
             for level in 0..=last {
-                let (weights, start) = (ruler.weights.down_to(tree, tree.depth() - level)?, start_of(0, pose, level));
+                let (weights, start) =
+                    (ruler.weights.down_to(tree, tree.depth() - level)?, start_of(0, pose, level));
                 tree.level(level).for_each(|top| probe.place_under(top, &weights, pose, start));
             }
         }
@@ -115,22 +132,35 @@ impl Probe {
     /// Adds the placements of `cells`, each of which comes with the start of its description.
     fn place_pattern(&mut self, cells: &[(Cell, usize)], pose: Pose, translate: bool) {
         let tree = self.ruler.packing.tree.clone();
-        let posed: Vec<_> = cells.iter().map(|(cell, _)| &tree.nodes()[pose.node(&tree, cell.node)]).collect();
+        let posed: Vec<_> =
+            cells.iter().map(|(cell, _)| &tree.nodes()[pose.node(&tree, cell.node)]).collect();
         let from = posed[0].square;
-        let others = tree.level(posed[0].level).map(|node| tree.nodes()[node].square).filter(|&to| translate && to != from);
+        let others = tree
+            .level(posed[0].level)
+            .map(|node| tree.nodes()[node].square)
+            .filter(|&to| translate && to != from);
         for to in std::iter::once(from).chain(others) {
             let pairs = cells.iter().zip(&posed).map(|(&(cell, start), node)| {
-                let (x, y) = ((node.square.x + to.x).checked_sub(from.x)?, (node.square.y + to.y).checked_sub(from.y)?);
+                let (x, y) = (
+                    (node.square.x + to.x).checked_sub(from.x)?,
+                    (node.square.y + to.y).checked_sub(from.y)?,
+                );
                 Some(self.pair(cell, start, pose, tree.at(Rect { x, y, ..node.square })?))
             });
             let Some(pairs) = pairs.collect::<Option<Vec<_>>>() else { continue };
             let counted = || pairs.iter().filter(|pair| pair.weight > 0.0);
             let bounds = counted().map(|pair| tree.nodes()[pair.node].square).reduce(union);
-            let heaviest = counted().min_by(|a, b| b.weight.total_cmp(&a.weight).then(a.node.cmp(&b.node)));
+            let heaviest =
+                counted().min_by(|a, b| b.weight.total_cmp(&a.weight).then(a.node.cmp(&b.node)));
             let whole = bounds == Some(tree.nodes()[0].square)
-                && (pairs[0].node == 0 || tree.level(pairs[0].level).all(|node| counted().any(|pair| pair.node == node)));
+                && (pairs[0].node == 0
+                    || tree
+                        .level(pairs[0].level)
+                        .all(|node| counted().any(|pair| pair.node == node)));
             let place = bounds.zip(heaviest).filter(|_| !whole);
-            let place = place.map(|(bounds, pair)| (bounds, tree.at(bounds).filter(|&node| node > 0).unwrap_or(pair.node)));
+            let place = place.map(|(bounds, pair)| {
+                (bounds, tree.at(bounds).filter(|&node| node > 0).unwrap_or(pair.node))
+            });
             self.push(pairs, pose, cells[0].1, place);
         }
     }
@@ -138,10 +168,17 @@ impl Probe {
     /// Adds the placement of the query's top levels on the subtree of `top`.
     fn place_under(&mut self, top: usize, weights: &[f64], pose: Pose, start: usize) {
         let tree = &self.ruler.packing.tree;
-        let pairs = weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0).filter_map(|(node, &weight)| {
-            let stored = tree.descend(top, &tree.nodes()[pose.node(tree, node)].id[1..])?;
-            Some(self.pair(Cell { node, weight, threshold: f64::INFINITY, origin: (0, node) }, start, pose, stored))
-        });
+        let pairs = weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0).filter_map(
+            |(node, &weight)| {
+                let stored = tree.descend(top, &tree.nodes()[pose.node(tree, node)].id[1..])?;
+                Some(self.pair(
+                    Cell { node, weight, threshold: f64::INFINITY, origin: (0, node) },
+                    start,
+                    pose,
+                    stored,
+                ))
+            },
+        );
         self.push(pairs.collect(), pose, start, Some((tree.nodes()[top].square, top)));
     }
 
@@ -161,7 +198,13 @@ impl Probe {
         }
     }
 
-    fn push(&mut self, mut pairs: Vec<Pair>, pose: Pose, description: usize, place: Option<(Rect, usize)>) {
+    fn push(
+        &mut self,
+        mut pairs: Vec<Pair>,
+        pose: Pose,
+        description: usize,
+        place: Option<(Rect, usize)>,
+    ) {
         pairs.sort_by_key(|pair| pair.node);
         let total = pairs.iter().map(|pair| pair.weight).sum();
         if total > 0.0 {
@@ -200,11 +243,18 @@ impl Probe {
     }
 
     /// Δ of one placement, or else the level at which it was given up.
-    pub(super) fn distance(&self, placement: usize, stored: &[f32], cutoff: Cutoff) -> Result<f64, usize> {
+    pub(super) fn distance(
+        &self,
+        placement: usize,
+        stored: &[f32],
+        cutoff: Cutoff,
+    ) -> Result<f64, usize> {
         let placement = &self.placements[placement];
         if self.ruler.unbalanced != Unbalanced::Visual {
-            let terms = adaptive::differences(&self.ruler, &self.vectors[placement.description..], stored);
-            let (sum, count) = terms.fold((0.0, 0.0), |(sum, count), (_, term)| (sum + term, count + 1.0));
+            let terms =
+                adaptive::differences(&self.ruler, &self.vectors[placement.description..], stored);
+            let (sum, count) =
+                terms.fold((0.0, 0.0), |(sum, count), (_, term)| (sum + term, count + 1.0));
             return Ok(f64::min(sum / count, 1.0));
         }
         dispatch!(simd::level(), _ => self.add_up(placement, stored, cutoff))
@@ -224,7 +274,8 @@ impl Probe {
                 return Err(pair.level);
             }
             if let Cutoff::ByLevel(limit) = cutoff {
-                (level_sum, level_weight) = (level_sum + pair.weight * delta, level_weight + pair.weight);
+                (level_sum, level_weight) =
+                    (level_sum + pair.weight * delta, level_weight + pair.weight);
                 if placement.pairs.get(number + 1).is_none_or(|next| next.level > pair.level) {
                     if (level_sum / level_weight).clamp(0.0, 1.0) > limit {
                         return Err(pair.level);

@@ -25,16 +25,22 @@ pub(crate) struct Recipe {
 impl Recipe {
     pub fn new(measure: &Measure) -> Result<Self> {
         let adaptive = measure.tree == Partition::Adaptive;
-        if !adaptive && (measure.tolerance.is_some() || measure.unbalanced != Unbalanced::default()) {
-            return Err(Error::Invalid("tolerance and unbalanced apply only to the adaptive tree".into()));
+        if !adaptive && (measure.tolerance.is_some() || measure.unbalanced != Unbalanced::default())
+        {
+            return Err(Error::Invalid(
+                "tolerance and unbalanced apply only to the adaptive tree".into(),
+            ));
         }
         let tolerance = adaptive.then(|| measure.tolerance.unwrap_or(DEFAULT_TOLERANCE));
         if let Some(tolerance) = tolerance.filter(|tolerance| !(0.0..=1.0).contains(tolerance)) {
-            return Err(Error::Invalid(format!("the tolerance is {tolerance}: it must be from 0 to 1")));
+            return Err(Error::Invalid(format!(
+                "the tolerance is {tolerance}: it must be from 0 to 1"
+            )));
         }
         let (features, root) = (distinct(&measure.features)?, distinct(&measure.root)?);
         let len = |features: &[Feature]| features.iter().map(|feature| feature.dimensions()).sum();
-        let packing = Packing::new(Tree::new(measure.tree, measure.depth)?, len(&root), len(&features));
+        let packing =
+            Packing::new(Tree::new(measure.tree, measure.depth)?, len(&root), len(&features));
         Ok(Self { packing, features, root, tolerance })
     }
 
@@ -49,7 +55,8 @@ impl Recipe {
             self.root.iter().for_each(|feature| values.extend(feature.extract(&canvas, &whole)));
         }
         let regions = canvas.regions(tree);
-        let extracted: Vec<_> = self.features.iter().map(|feature| feature.extract(&canvas, &regions)).collect();
+        let extracted: Vec<_> =
+            self.features.iter().map(|feature| feature.extract(&canvas, &regions)).collect();
         for node in 0..tree.nodes().len() {
             for (feature, all) in self.features.iter().zip(&extracted) {
                 values.extend(&all[node * feature.dimensions()..][..feature.dimensions()]);
@@ -75,9 +82,16 @@ fn distinct(terms: &[Term]) -> Result<Vec<Feature>> {
 
 impl Column for Recipe {
     fn id(&self) -> String {
-        let names = |features: &[Feature]| features.iter().map(|feature| feature.name()).collect::<Vec<_>>().join("+");
+        let names = |features: &[Feature]| {
+            features.iter().map(|feature| feature.name()).collect::<Vec<_>>().join("+")
+        };
         let tree = &self.packing.tree;
-        let mut id = format!("delta-{VERSION}:{}{}:{}", tree.partition(), tree.depth(), names(&self.features));
+        let mut id = format!(
+            "delta-{VERSION}:{}{}:{}",
+            tree.partition(),
+            tree.depth(),
+            names(&self.features)
+        );
         id.extend((!self.root.is_empty()).then(|| format!(":root={}", names(&self.root))));
         id.extend(self.tolerance.map(|tolerance| format!(":tolerance={tolerance}")));
         id

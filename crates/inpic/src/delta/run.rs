@@ -56,9 +56,16 @@ impl Tally {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(probe: &'a Probe, shelves: &'a [Shelf], filter: Filter, k: usize, threshold: f64) -> Self {
+    pub fn new(
+        probe: &'a Probe,
+        shelves: &'a [Shelf],
+        filter: Filter,
+        k: usize,
+        threshold: f64,
+    ) -> Self {
         let survivors = vec![0; probe.ruler.packing.tree.depth() + 1];
-        let (limit, total) = (threshold.to_bits().into(), Tally { survivors, ..Tally::default() }.into());
+        let (limit, total) =
+            (threshold.to_bits().into(), Tally { survivors, ..Tally::default() }.into());
         Self { probe, shelves, filter, k, threshold, limit, nearest: Mutex::default(), total }
     }
 
@@ -88,10 +95,16 @@ impl<'a> Run<'a> {
             Filter::Paper => Cutoff::ByLevel(self.threshold),
             Filter::None => Cutoff::Cumulative(f64::INFINITY),
         };
-        let values = self.shelves[shelf].values(view, &self.probe.ruler.packing, &mut tally.buffer)?;
+        let values =
+            self.shelves[shelf].values(view, &self.probe.ruler.packing, &mut tally.buffer)?;
         match self.probe.score_within(values, cutoff) {
             Ok(score) if score.distance <= limit => {
-                self.keep(Found { content: self.shelves[shelf].segment.content(view)?, shelf, view, score });
+                self.keep(Found {
+                    content: self.shelves[shelf].segment.content(view)?,
+                    shelf,
+                    view,
+                    score,
+                });
             }
             Ok(_) => {}
             Err(level) => return Ok(level),
@@ -100,7 +113,8 @@ impl<'a> Run<'a> {
     }
 
     fn keep(&self, found: Found) {
-        let Nearest { order, found: kept } = &mut *self.nearest.lock().unwrap_or_else(PoisonError::into_inner);
+        let Nearest { order, found: kept } =
+            &mut *self.nearest.lock().unwrap_or_else(PoisonError::into_inner);
         let key = |found: &Found| (found.score.distance.to_bits(), found.content);
         if let Some(other) = kept.get(&found.content) {
             if (key(other), other.view) <= (key(&found), found.view) {
@@ -110,17 +124,22 @@ impl<'a> Run<'a> {
         }
         order.insert(key(&found));
         kept.insert(found.content, found);
-        if order.len() > self.k && let Some((_, farthest)) = order.pop_last() {
+        if order.len() > self.k
+            && let Some((_, farthest)) = order.pop_last()
+        {
             kept.remove(&farthest);
         }
-        if order.len() == self.k && let Some(&(distance, _)) = order.last() {
+        if order.len() == self.k
+            && let Some(&(distance, _)) = order.last()
+        {
             self.limit.store(distance, Relaxed);
         }
     }
 
     /// The results, nearest first, and the counts.
     pub fn finish(self) -> (Vec<Found>, Tally) {
-        let Nearest { order, found } = self.nearest.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let Nearest { order, found } =
+            self.nearest.into_inner().unwrap_or_else(PoisonError::into_inner);
         let total = self.total.into_inner().unwrap_or_else(PoisonError::into_inner);
         (order.iter().map(|(_, content)| found[content]).collect(), total)
     }

@@ -5,7 +5,10 @@ use serde::Serialize;
 
 use super::gauge::Gauge;
 use super::packing::Packing;
-use super::{Engine, Goal, Measure, Moves, Pattern, Plan, Probe, Recipe, Ruler, Shelf, Unbalanced, Weights, Work};
+use super::{
+    Engine, Goal, Measure, Moves, Pattern, Plan, Probe, Recipe, Ruler, Shelf, Unbalanced, Weights,
+    Work,
+};
 use crate::feature::{Block, Metric};
 use crate::store::{ContentHash, Layout, Segment, View};
 use crate::tree::{Partition, Tree};
@@ -30,7 +33,14 @@ pub struct VectorSpace {
 
 impl Default for VectorSpace {
     fn default() -> Self {
-        Self { tree: Partition::Quad, depth: 2, dimensions: 1, range: [0.0, 1.0], metric: Metric::L2, weights: Weights::Area }
+        Self {
+            tree: Partition::Quad,
+            depth: 2,
+            dimensions: 1,
+            range: [0.0, 1.0],
+            metric: Metric::L2,
+            weights: Weights::Area,
+        }
     }
 }
 
@@ -70,7 +80,11 @@ impl VectorIndex {
     /// Indexes `values`: item after item, and in each node after node.
     pub fn new(space: &VectorSpace, values: &[f32]) -> Result<Self> {
         let VectorSpace { dimensions, range: range @ [low, high], .. } = *space;
-        if space.tree == Partition::Adaptive || !(1..=1 << 16).contains(&dimensions) || !(high - low).is_normal() || high < low {
+        if space.tree == Partition::Adaptive
+            || !(1..=1 << 16).contains(&dimensions)
+            || !(high - low).is_normal()
+            || high < low
+        {
             return Err(Error::Invalid("vectors need a balanced tree, 1 to 65536 dimensions and a finite range from low to high".into()));
         }
         let packing = Packing::new(Tree::new(space.tree, space.depth)?, 0, dimensions);
@@ -85,12 +99,23 @@ impl VectorIndex {
                 Ok((name, vec![packing.pack(&scaled(values, range)?, View::default())]))
             });
             let layout = Layout::Planes { width: packing.row_len() };
-            Ok(Shelf::new(Segment::in_memory(layout, &contents.collect::<Result<Vec<_>>>()?)?.into(), |_| true))
+            Ok(Shelf::new(
+                Segment::in_memory(layout, &contents.collect::<Result<Vec<_>>>()?)?.into(),
+                |_| true,
+            ))
         };
-        let engine = Engine::new(values.chunks(SHELF * packing.len()).enumerate().map(shelf).collect::<Result<_>>()?);
+        let engine = Engine::new(
+            values.chunks(SHELF * packing.len()).enumerate().map(shelf).collect::<Result<_>>()?,
+        );
         let mut node = Gauge { norms: Vec::new(), len: 0 };
         node.push("a vector", &[Block::cube(dimensions)], space.metric, 1.0, &[])?;
-        let ruler = Ruler { packing, node, root: None, weights: space.weights.clone(), unbalanced: Unbalanced::Visual };
+        let ruler = Ruler {
+            packing,
+            node,
+            root: None,
+            weights: space.weights.clone(),
+            unbalanced: Unbalanced::Visual,
+        };
         Ok(Self { ruler, range, engine })
     }
 
@@ -100,19 +125,38 @@ impl VectorIndex {
     }
 
     /// As [`Self::search`], by the nodes that `weights` gives, moved over the grid if `translate`.
-    pub fn search_pattern(&self, query: &[f32], weights: &Weights, translate: bool, goal: &Goal) -> Result<(Vec<VectorMatch>, Work)> {
+    pub fn search_pattern(
+        &self,
+        query: &[f32],
+        weights: &Weights,
+        translate: bool,
+        goal: &Goal,
+    ) -> Result<(Vec<VectorMatch>, Work)> {
         let ruler = Ruler { weights: weights.clone(), ..self.ruler.clone() };
-        let pattern = Pattern { moves: Moves { translate, ..Moves::default() }, ..Pattern::default() };
+        let pattern =
+            Pattern { moves: Moves { translate, ..Moves::default() }, ..Pattern::default() };
         self.run(&ruler, &Plan::new(&ruler, &pattern)?, query, goal)
     }
 
     /// Compares `query` with every node that has `min_depth` or more levels below it.
-    pub fn search_within(&self, query: &[f32], min_depth: usize, goal: &Goal) -> Result<(Vec<VectorMatch>, Work)> {
-        let plan = Plan::new(&self.ruler, &Pattern::default())?.within(&self.ruler.packing.tree, min_depth)?;
+    pub fn search_within(
+        &self,
+        query: &[f32],
+        min_depth: usize,
+        goal: &Goal,
+    ) -> Result<(Vec<VectorMatch>, Work)> {
+        let plan = Plan::new(&self.ruler, &Pattern::default())?
+            .within(&self.ruler.packing.tree, min_depth)?;
         self.run(&self.ruler, &plan, query, goal)
     }
 
-    fn run(&self, ruler: &Ruler, plan: &Plan, query: &[f32], goal: &Goal) -> Result<(Vec<VectorMatch>, Work)> {
+    fn run(
+        &self,
+        ruler: &Ruler,
+        plan: &Plan,
+        query: &[f32],
+        goal: &Goal,
+    ) -> Result<(Vec<VectorMatch>, Work)> {
         if query.len() != ruler.packing.len() {
             return Err(wrong_length(&ruler.packing, query));
         }
@@ -122,7 +166,9 @@ impl VectorIndex {
         let matches = found.iter().map(|found| VectorMatch {
             item: found.shelf * SHELF + found.view,
             distance: found.score.distance,
-            node: probe.placements[found.score.placement].place.map(|(_, node)| ruler.packing.tree.nodes()[node].id.clone()),
+            node: probe.placements[found.score.placement]
+                .place
+                .map(|(_, node)| ruler.packing.tree.nodes()[node].id.clone()),
         });
         Ok((matches.collect(), work))
     }
@@ -130,14 +176,18 @@ impl VectorIndex {
 
 fn scaled(values: &[f32], [low, high]: [f32; 2]) -> Result<Vec<f32>> {
     match values.iter().find(|value| !(low..=high).contains(*value)) {
-        Some(value) => Err(Error::Invalid(format!("the value {value} is outside the range {low} to {high}"))),
+        Some(value) => {
+            Err(Error::Invalid(format!("the value {value} is outside the range {low} to {high}")))
+        }
         None => Ok(values.iter().map(|value| (value - low) / (high - low)).collect()),
     }
 }
 
 fn wrong_length(packing: &Packing, values: &[f32]) -> Error {
     let (nodes, dimensions, given) = (packing.tree.nodes().len(), packing.node_len, values.len());
-    Error::Invalid(format!("an item is {nodes} nodes of {dimensions} values, which {given} values do not fit"))
+    Error::Invalid(format!(
+        "an item is {nodes} nodes of {dimensions} values, which {given} values do not fit"
+    ))
 }
 
 impl Measure {

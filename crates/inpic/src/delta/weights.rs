@@ -77,8 +77,12 @@ pub enum Weights {
 }
 
 impl Weights {
-    const NAMED: [(&str, Self); 4] =
-        [("area", Self::Area), ("uniform", Self::Uniform), ("leaves", Self::Leaves), ("root", Self::Root)];
+    const NAMED: [(&str, Self); 4] = [
+        ("area", Self::Area),
+        ("uniform", Self::Uniform),
+        ("leaves", Self::Leaves),
+        ("root", Self::Root),
+    ];
 
     /// The weight of each node of `tree`, by number.
     pub fn of(&self, tree: &Tree) -> Result<Vec<f64>> {
@@ -92,15 +96,17 @@ impl Weights {
     /// The weights in `tree` if it ended at level `last`.
     pub(crate) fn down_to(&self, tree: &Tree, last: usize) -> Result<Vec<f64>> {
         let nodes = &tree.nodes()[..tree.level(last).end];
-        let by_level = |weight: &dyn Fn(usize) -> f64| nodes.iter().map(|node| weight(node.level)).collect();
+        let by_level =
+            |weight: &dyn Fn(usize) -> f64| nodes.iter().map(|node| weight(node.level)).collect();
         Ok(match self {
             Self::Area => by_level(&|level| 0.25_f64.powi(level as i32)),
             Self::Uniform => by_level(&|_| 1.0),
             Self::Leaves => by_level(&|level| f64::from(level == last)),
             Self::Root => by_level(&|level| f64::from(level == 0)),
-            Self::Nodes(given) => {
-                given.resolve(tree, "weight")?[..nodes.len()].iter().map(|weight| weight.unwrap_or(0.0)).collect()
-            }
+            Self::Nodes(given) => given.resolve(tree, "weight")?[..nodes.len()]
+                .iter()
+                .map(|weight| weight.unwrap_or(0.0))
+                .collect(),
         })
     }
 }
@@ -109,7 +115,10 @@ impl fmt::Display for Weights {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Nodes(given) => given.fmt(out),
-            _ => Self::NAMED.iter().filter(|(_, named)| named == self).try_for_each(|(name, _)| out.pad(name)),
+            _ => Self::NAMED
+                .iter()
+                .filter(|(_, named)| named == self)
+                .try_for_each(|(name, _)| out.pad(name)),
         }
     }
 }

@@ -97,7 +97,9 @@ impl<'a> Canvas<'a> {
             }
             let luma = self.luma();
             let mut border = [luma.row(0), luma.row(luma.height() - 1)].concat();
-            border.extend((0..luma.height()).flat_map(|y| [luma.at(0, y), luma.at(luma.width() - 1, y)]));
+            border.extend(
+                (0..luma.height()).flat_map(|y| [luma.at(0, y), luma.at(luma.width() - 1, y)]),
+            );
             let middle = border.len() / 2;
             let tone = *border.select_nth_unstable(middle).1;
             let half = luma.data().iter().fold(0, |most, value| value.abs_diff(tone).max(most)) / 2;
@@ -130,7 +132,8 @@ impl<'a> Canvas<'a> {
 fn runs(mask: &Plane) -> Vec<Span> {
     // Where the samples from `from` on stop being `value`.
     let skip = |row: &[u8], from: usize, value: u8| {
-        let whole = row[from..].as_chunks::<16>().0.iter().take_while(|&&chunk| chunk == [value; 16]);
+        let whole =
+            row[from..].as_chunks::<16>().0.iter().take_while(|&&chunk| chunk == [value; 16]);
         let from = from + 16 * whole.count();
         from + row[from..].iter().take_while(|&&sample| sample == value).count()
     };
@@ -152,7 +155,8 @@ fn repeat_pixels(picture: &Picture, side: u32) -> Picture {
     let (width, height, channels) = (picture.width(), picture.height(), picture.channels());
     let (across, down) = (side.div_ceil(width), side.div_ceil(height));
     let rows = picture.data().chunks(width as usize * channels.count()).map(|row| {
-        let row: Vec<u8> = row.chunks(channels.count()).flat_map(|pixel| pixel.repeat(across as usize)).collect();
+        let row: Vec<u8> =
+            row.chunks(channels.count()).flat_map(|pixel| pixel.repeat(across as usize)).collect();
         row.repeat(down as usize)
     });
     Picture::new(width * across, height * down, channels, rows.flatten().collect())

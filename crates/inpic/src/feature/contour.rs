@@ -74,7 +74,10 @@ fn outline(region: &[Span]) -> Vec<Point> {
         // Moore's tracing: turn clockwise from a neighbour that is known to be outside.
         let mut points: Vec<Point> = Vec::new();
         let (mut at, mut outside, mut first_step) = (start, 4, None);
-        while let Some(step) = (1..8).map(|turn| (outside + turn) % 8).find(|&step| map[at.wrapping_add_signed(steps[step])] != 0) {
+        while let Some(step) = (1..8)
+            .map(|turn| (outside + turn) % 8)
+            .find(|&step| map[at.wrapping_add_signed(steps[step])] != 0)
+        {
             if at == start && first_step == Some(step) {
                 break;
             }
@@ -85,7 +88,8 @@ fn outline(region: &[Span]) -> Vec<Point> {
             outside = (step + 6 - step % 2) % 8;
         }
         let next = points.iter().cycle().skip(1);
-        let area: f64 = points.iter().zip(next).map(|(a, b)| f64::from(a[0] * b[1] - a[1] * b[0])).sum();
+        let area: f64 =
+            points.iter().zip(next).map(|(a, b)| f64::from(a[0] * b[1] - a[1] * b[0])).sum();
         // The length decides between strokes one pixel wide, which enclose nothing.
         let area = area + points.len() as f64;
         if area > best_area {
@@ -115,16 +119,20 @@ fn resample(outline: &[Point]) -> Option<[Point; POINTS]> {
 
 fn describe(points: &[Point; POINTS], values: &mut Vec<f32>) {
     for half in ARCS {
-        let chords: [_; POINTS] = std::array::from_fn(|i| (points[(i + POINTS - half) % POINTS], points[(i + half) % POINTS]));
+        let chords: [_; POINTS] = std::array::from_fn(|i| {
+            (points[(i + POINTS - half) % POINTS], points[(i + half) % POINTS])
+        });
         let bulges = std::array::from_fn(|i| {
             let (([ax, ay], [bx, by]), [x, y]) = (chords[i], points[i]);
-            let height = ((y - ay) * (bx - ax) - (x - ax) * (by - ay)) / length([ax, ay], [bx, by]).max(1e-3);
+            let height = ((y - ay) * (bx - ax) - (x - ax) * (by - ay))
+                / length([ax, ay], [bx, by]).max(1e-3);
             height / half as f32
         });
         values.extend(harmonics(bulges));
         values.extend(harmonics(chords.map(|(a, b)| length(a, b) / (2 * half) as f32)));
     }
-    let centre = [0, 1].map(|axis| points.iter().map(|point| point[axis]).sum::<f32>() / POINTS as f32);
+    let centre =
+        [0, 1].map(|axis| points.iter().map(|point| point[axis]).sum::<f32>() / POINTS as f32);
     let radii = points.map(|point| length(point, centre));
     let largest = radii.into_iter().fold(f32::MIN_POSITIVE, f32::max);
     values.extend(harmonics(radii.map(|radius| radius / largest)));

@@ -35,7 +35,8 @@ fn bin_gradients(around: &Neighbourhoods, bins: &mut [u8]) {
             + u8::from(64 * dy > 43 * dx)
             + u8::from(43 * dy > 64 * dx)
             + u8::from(13 * dy > 64 * dx);
-        let direction = if (right[i] > left[i]) == (down[i] > up[i]) { steps } else { (8 - steps) % 8 };
+        let direction =
+            if (right[i] > left[i]) == (down[i] > up[i]) { steps } else { (8 - steps) % 8 };
         let strength = u8::from(dx + dy >= 16) + u8::from(dx + dy >= 48);
         bins[i] = if dx + dy < 4 { 0 } else { 1 + 8 * strength + direction };
     }

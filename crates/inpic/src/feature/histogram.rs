@@ -41,6 +41,7 @@ fn histograms(canvas: &Canvas, regions: &Regions) -> Vec<[f32; COLOR_BINS]> {
 
 /// The colour of the fullest bin; of the first, if several are.
 fn dominant(shares: &[f32; COLOR_BINS]) -> [f32; 3] {
-    let bin = (0..COLOR_BINS).fold(0, |best, bin| if shares[bin] > shares[best] { bin } else { best });
+    let bin =
+        (0..COLOR_BINS).fold(0, |best, bin| if shares[bin] > shares[best] { bin } else { best });
     [bin / 16, bin / 4 % 4, bin % 4].map(|level| level as f32 / 3.0)
 }

@@ -28,7 +28,9 @@ pub(super) const HSV: Definition = Definition {
 
 /// The bin of every colour of five bits a channel.
 static TABLE: LazyLock<[u8; 1 << 15]> = LazyLock::new(|| {
-    std::array::from_fn(|color| bin([color >> 10, color >> 5 & 31, color & 31].map(|bits| 8 * bits + 4)))
+    std::array::from_fn(|color| {
+        bin([color >> 10, color >> 5 & 31, color & 31].map(|bits| 8 * bits + 4))
+    })
 });
 
 fn bin([r, g, b]: [usize; 3]) -> u8 {

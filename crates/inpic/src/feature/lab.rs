@@ -79,7 +79,8 @@ fn sum_cell(pixels: &[[u8; 3]], width: usize, spans: &[Span]) -> [f64; 10] {
 #[inline(always)]
 fn add_chunk(rgb: &[[f32; LANES]; 3], filled: u32, sums: &mut [[f32; LANES]; 9]) {
     for lane in 0..LANES {
-        let mix = |[r, g, b]: [f32; 3]| compress(r * rgb[0][lane] + g * rgb[1][lane] + b * rgb[2][lane]);
+        let mix =
+            |[r, g, b]: [f32; 3]| compress(r * rgb[0][lane] + g * rgb[1][lane] + b * rgb[2][lane]);
         let (x, y, z) = (mix(TO_XYZ[0]), mix(TO_XYZ[1]), mix(TO_XYZ[2]));
         let present = if (lane as u32) < filled { 1.0 } else { 0.0 };
         // L/100, (a + 128)/255 and (b + 128)/255, each less a half to keep the products small.

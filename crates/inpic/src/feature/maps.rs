@@ -58,7 +58,10 @@ impl Neighbourhoods {
 }
 
 /// The plane that `kernel` makes from the 3×3 neighbourhoods of `plane`, with edges clamped.
-pub(super) fn map_neighbourhoods(plane: &Plane, kernel: impl FnOnce(&Neighbourhoods, &mut [u8])) -> Plane {
+pub(super) fn map_neighbourhoods(
+    plane: &Plane,
+    kernel: impl FnOnce(&Neighbourhoods, &mut [u8]),
+) -> Plane {
     let (width, height) = (plane.width(), plane.height());
     let stride = width + 2;
     let mut padded = Vec::with_capacity(stride * (height + 2) + 2);

@@ -123,7 +123,10 @@ impl Block {
         };
         let mut sorted = weights.to_vec();
         sorted.sort_by(|a, b| b.total_cmp(a));
-        let spent = sorted.iter().enumerate().map(|(i, weight)| weight * (budget - i as f64).clamp(0.0, 1.0));
+        let spent = sorted
+            .iter()
+            .enumerate()
+            .map(|(i, weight)| weight * (budget - i as f64).clamp(0.0, 1.0));
         spent.sum::<f64>().powf(p.recip())
     }
 }

@@ -139,7 +139,8 @@ fn rooted<const N: usize>(histograms: &[Vec<[f32; N]>]) -> Vec<f32> {
     let mut values = Vec::with_capacity(histograms.len() * histograms[0].len() * N);
     for node in 0..histograms[0].len() {
         for shares in histograms {
-            values.extend(shares[node].map(|share| f32::from((share.sqrt() * scale) as u8) / 255.0));
+            values
+                .extend(shares[node].map(|share| f32::from((share.sqrt() * scale) as u8) / 255.0));
         }
     }
     values

@@ -11,7 +11,12 @@ pub(super) const MEAN: Definition = Definition {
     summary: "mean red, green and blue",
     blocks: &[Block::cube(3)],
     metric: Metric::L2,
-    extract: |canvas, regions| moments(canvas, regions).iter().flat_map(|node| node.map(|[mean, ..]| mean as f32)).collect(),
+    extract: |canvas, regions| {
+        moments(canvas, regions)
+            .iter()
+            .flat_map(|node| node.map(|[mean, ..]| mean as f32))
+            .collect()
+    },
 };
 
 pub(super) const MOMENTS: Definition = Definition {
@@ -71,7 +76,8 @@ fn moments(canvas: &Canvas, regions: &Regions) -> Vec<[[f64; 3]; 3]> {
         let [first, second, third] = [0, 1, 2].map(|power| sums[3 * channel + power] as i128);
         let variance = n * second - first * first;
         let skew = n * n * third - 3 * n * first * second + 2 * first * first * first;
-        [first as f64, (variance as f64).sqrt(), (skew as f64).cbrt()].map(|moment| moment / (255 * n) as f64)
+        [first as f64, (variance as f64).sqrt(), (skew as f64).cbrt()]
+            .map(|moment| moment / (255 * n) as f64)
     };
     sums.iter().map(|sums| [0, 1, 2].map(|channel| central(sums, channel))).collect()
 }

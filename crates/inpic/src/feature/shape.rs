@@ -35,7 +35,11 @@ impl Part {
                 reach = reach.max(u * u + v * v);
             }
         }
-        Some(Self { axes, bounds: (high[0] - low[0] + 1.0) * (high[1] - low[1] + 1.0), radius: reach.sqrt() })
+        Some(Self {
+            axes,
+            bounds: (high[0] - low[0] + 1.0) * (high[1] - low[1] + 1.0),
+            radius: reach.sqrt(),
+        })
     }
 
     fn values(&self, parent: Option<&Self>) -> [f64; 4] {
@@ -52,7 +56,8 @@ impl Part {
 
 fn extract(canvas: &Canvas, regions: &Regions) -> Vec<f32> {
     let nodes = regions.tree.nodes();
-    let parts: Vec<_> = (0..nodes.len()).map(|node| Part::of(&canvas.silhouette(regions, node))).collect();
+    let parts: Vec<_> =
+        (0..nodes.len()).map(|node| Part::of(&canvas.silhouette(regions, node))).collect();
     let values = nodes.iter().zip(&parts).flat_map(|(node, part)| {
         let parent = node.parent.and_then(|parent| parts[parent].as_ref());
         part.as_ref().map_or([0.0; 4], |part| part.values(parent))

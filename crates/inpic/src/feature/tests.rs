@@ -15,8 +15,13 @@ pub(crate) fn patchwork(random: &mut fastrand::Rng, width: usize, height: usize)
     let mut pixels = vec![[0; 3]; width * height];
     for patch in 0..8 {
         let color = [(); 3].map(|()| [0, 255, random.u8(..)][random.usize(..3)]);
-        let (x, y) = if patch == 0 { (0, 0) } else { (random.usize(..width), random.usize(..height)) };
-        let (right, bottom) = if patch == 0 { (width, height) } else { (random.usize(x..=width), random.usize(y..=height)) };
+        let (x, y) =
+            if patch == 0 { (0, 0) } else { (random.usize(..width), random.usize(..height)) };
+        let (right, bottom) = if patch == 0 {
+            (width, height)
+        } else {
+            (random.usize(x..=width), random.usize(y..=height))
+        };
         (y..bottom).for_each(|y| pixels[y * width..][x..right].fill(color));
     }
     Picture::new(width as u32, height as u32, Channels::Rgb, pixels.into_flattened()).unwrap()
@@ -34,7 +39,10 @@ fn root(name: &str, picture: &Picture) -> Vec<f32> {
 #[track_caller]
 fn assert_near(found: &[f32], expected: &[f32], tolerance: f32) {
     assert_eq!(found.len(), expected.len());
-    assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance), "{found:?} is not {expected:?}");
+    assert!(
+        found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance),
+        "{found:?} is not {expected:?}"
+    );
 }
 
 #[test]
@@ -42,17 +50,29 @@ fn every_feature_fills_every_tree_with_values_in_range() {
     let mut random = fastrand::Rng::with_seed(4);
     for (width, height) in [(1, 1), (2, 9), (33, 1), (37, 22), (600, 3)] {
         let picture = patchwork(&mut random, width, height);
-        for (partition, feature) in Partition::ALL.into_iter().flat_map(|p| Feature::ALL.map(|f| (p, f))) {
+        for (partition, feature) in
+            Partition::ALL.into_iter().flat_map(|p| Feature::ALL.map(|f| (p, f)))
+        {
             let found = values(feature.name(), &picture, partition, 2);
-            assert_eq!(found.len(), feature.dimensions() * Tree::new(partition, 2).unwrap().nodes().len());
-            assert!(found.iter().all(|value| (0.0..=1.0).contains(value)), "{feature:?} {partition}");
+            assert_eq!(
+                found.len(),
+                feature.dimensions() * Tree::new(partition, 2).unwrap().nodes().len()
+            );
+            assert!(
+                found.iter().all(|value| (0.0..=1.0).contains(value)),
+                "{feature:?} {partition}"
+            );
         }
     }
 }
 
 #[test]
 fn moments_of_a_white_corner_and_of_black() {
-    assert_near(&root("moments", &drawn("1100/1100/0000/0000")), &[0.25, 0.8660, 0.9956].repeat(3), 1e-4);
+    assert_near(
+        &root("moments", &drawn("1100/1100/0000/0000")),
+        &[0.25, 0.8660, 0.9956].repeat(3),
+        1e-4,
+    );
     assert_eq!(root("moments", &drawn("00/00")), [0.0, 0.0, 0.5].repeat(3));
     assert_eq!(root("moments", &drawn(&"1".repeat(100))), [1.0, 0.0, 0.5].repeat(3));
 }
@@ -77,7 +97,8 @@ fn the_first_of_equal_colours_dominates() {
 
 #[test]
 fn lab_of_red_beside_blue() {
-    let (red, blue) = ([0.5324, 208.09 / 255.0, 195.20 / 255.0], [0.3230, 207.19 / 255.0, 20.14 / 255.0]);
+    let (red, blue) =
+        ([0.5324, 208.09 / 255.0, 195.20 / 255.0], [0.3230, 207.19 / 255.0, 20.14 / 255.0]);
     let half: [f32; 3] = std::array::from_fn(|c| (red[c] - blue[c]) / 2.0);
     let mut expected: Vec<f32> = (0..3).map(|c| blue[c] + half[c]).collect();
     expected.extend(half.map(|half| 4.0 * half * half));
@@ -88,8 +109,12 @@ fn lab_of_red_beside_blue() {
 
 #[test]
 fn hues_and_edge_directions_fall_in_their_bins() {
-    let fullest = |values: &[f32]| (0..values.len()).max_by(|&a, &b| values[a].total_cmp(&values[b])).unwrap();
-    for (color, hue) in [([255, 20, 0], 0), ([0, 255, 20], 4), ([20, 0, 255], 8), ([255, 0, 20], 11)] {
+    let fullest = |values: &[f32]| {
+        (0..values.len()).max_by(|&a, &b| values[a].total_cmp(&values[b])).unwrap()
+    };
+    for (color, hue) in
+        [([255, 20, 0], 0), ([0, 255, 20], 4), ([20, 0, 255], 8), ([255, 0, 20], 11)]
+    {
         let picture = Picture::new(1, 1, Channels::Rgb, color.to_vec()).unwrap();
         assert_eq!(fullest(&root("hsv", &picture)), 9 * hue + 8);
     }
@@ -101,9 +126,14 @@ fn hues_and_edge_directions_fall_in_their_bins() {
 
 #[test]
 fn shape_of_a_rectangle() {
-    let rectangle = Plane::from_fn(12, 8, |x, y| 255 * u8::from((2..10).contains(&x) && (2..6).contains(&y)));
+    let rectangle =
+        Plane::from_fn(12, 8, |x, y| 255 * u8::from((2..10).contains(&x) && (2..6).contains(&y)));
     let expected = [vec![0.5, 1.0, 0.0, 0.0], [0.5, 1.0, 0.0, 0.5872].repeat(4)].concat();
-    assert_near(&values("shape", &rectangle.try_into().unwrap(), Partition::Shape, 1), &expected, 1e-4);
+    assert_near(
+        &values("shape", &rectangle.try_into().unwrap(), Partition::Shape, 1),
+        &expected,
+        1e-4,
+    );
 }
 
 #[test]

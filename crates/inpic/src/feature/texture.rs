@@ -33,7 +33,8 @@ fn extract(canvas: &Canvas, regions: &Regions) -> Vec<f32> {
         if side > 1 {
             blocks = dispatch!(simd::level(), _ => double(&blocks, stride, side / 2));
         }
-        let sums = regions.sums(|spans| dispatch!(simd::level(), _ => details(&blocks, stride, side, spans)));
+        let sums = regions
+            .sums(|spans| dispatch!(simd::level(), _ => details(&blocks, stride, side, spans)));
         for (node, [details @ .., count]) in values.chunks_mut(9).zip(sums) {
             let most = (2 * 255 * side * side) as f64 * count.max(1.0);
             node[3 * scale..][..3].copy_from_slice(&details.map(|sum| (sum / most) as f32));

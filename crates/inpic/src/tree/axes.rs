@@ -91,11 +91,15 @@ mod tests {
     fn runs_give_what_single_pixels_give() {
         let mut random = fastrand::Rng::with_seed(3);
         let pixels = |spans: &[Span]| -> Vec<Span> {
-            let split = |&Span { y, start, end }: &Span| (start..end).map(move |x| Span { y, start: x, end: x + 1 });
+            let split = |&Span { y, start, end }: &Span| {
+                (start..end).map(move |x| Span { y, start: x, end: x + 1 })
+            };
             spans.iter().flat_map(split).collect()
         };
         for _ in 0..20 {
-            let runs: Vec<_> = (0..15).map(|y| Span { y, start: random.usize(..20), end: random.usize(20..45) }).collect();
+            let runs: Vec<_> = (0..15)
+                .map(|y| Span { y, start: random.usize(..20), end: random.usize(20..45) })
+                .collect();
             let (fast, plain) = (Axes::of(&runs).unwrap(), Axes::of(&pixels(&runs)).unwrap());
             for axis in 0..2 {
                 assert!((fast.major[axis] - plain.major[axis]).abs() < 1e-9);

@@ -225,9 +225,8 @@ impl Tree {
     /// The pixels that `square` covers in a picture. Every edge is rounded down once, so that
     /// rounding does not build up with depth. A picture with fewer pixels than cells repeats them.
     pub fn pixels(&self, square: Rect, width: u32, height: u32) -> Rect {
-        let edge = |at: u32, size: u32| {
-            (u64::from(at) * u64::from(size) / u64::from(self.units())) as u32
-        };
+        let edge =
+            |at: u32, size: u32| (u64::from(at) * u64::from(size) / u64::from(self.units())) as u32;
         let (x, y) = (edge(square.x, width), edge(square.y, height));
         let (right, bottom) = (edge(square.right(), width), edge(square.bottom(), height));
         Rect::new(x, y, (right - x).max(1), (bottom - y).max(1))

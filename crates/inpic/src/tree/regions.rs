@@ -40,15 +40,23 @@ pub(crate) struct Regions<'a> {
 impl<'a> Regions<'a> {
     /// Cuts a picture along the edges of the tree's squares.
     pub fn grid(tree: &'a Tree, width: usize, height: usize) -> Self {
-        let step = 1 << tree.nodes().iter().fold(tree.units(), |all, node| all | node.square.x).trailing_zeros();
+        let step = 1
+            << tree
+                .nodes()
+                .iter()
+                .fold(tree.units(), |all, node| all | node.square.x)
+                .trailing_zeros();
         let side = tree.units() as usize / step;
         let cells = (0..side * side).map(|cell| {
             let (column, row) = (cell % side, cell / side);
             let (start, end) = (column * width / side, (column + 1) * width / side);
-            (row * height / side..(row + 1) * height / side).map(|y| Span { y, start, end }).collect()
+            (row * height / side..(row + 1) * height / side)
+                .map(|y| Span { y, start, end })
+                .collect()
         });
         let members = tree.nodes().iter().map(|node| {
-            let [x, y, length] = [node.square.x, node.square.y, node.square.width].map(|n| n as usize / step);
+            let [x, y, length] =
+                [node.square.x, node.square.y, node.square.width].map(|n| n as usize / step);
             (y..y + length).flat_map(|row| row * side + x..row * side + x + length).collect()
         });
         Self { tree, width, height, cells: cells.collect(), members: members.collect() }
@@ -76,7 +84,10 @@ impl<'a> Regions<'a> {
     /// `N` totals for each node, from the totals that `of_cell` gives for a cell's spans.
     /// Whole numbers below 2^53 stay exact.
     #[inline(always)]
-    pub fn sums<const N: usize>(&self, mut of_cell: impl FnMut(&[Span]) -> [f64; N]) -> Vec<[f64; N]> {
+    pub fn sums<const N: usize>(
+        &self,
+        mut of_cell: impl FnMut(&[Span]) -> [f64; N],
+    ) -> Vec<[f64; N]> {
         let mut cells = Vec::with_capacity(self.cells.len());
         for spans in &self.cells {
             cells.push(of_cell(spans));
@@ -95,7 +106,8 @@ impl<'a> Regions<'a> {
             let mut tallies = [[0_u32; N]; 4];
             for span in spans {
                 for y in rows[span.y]..rows[span.y + 1] {
-                    let (fours, rest) = map.row(y)[columns[span.start]..columns[span.end]].as_chunks::<4>();
+                    let (fours, rest) =
+                        map.row(y)[columns[span.start]..columns[span.end]].as_chunks::<4>();
                     for four in fours {
                         for (tally, &bin) in tallies.iter_mut().zip(four) {
                             tally[usize::from(bin)] += 1;
@@ -106,7 +118,9 @@ impl<'a> Regions<'a> {
                     }
                 }
             }
-            std::array::from_fn(|bin| f64::from(tallies.iter().map(|tally| tally[bin]).sum::<u32>()))
+            std::array::from_fn(|bin| {
+                f64::from(tallies.iter().map(|tally| tally[bin]).sum::<u32>())
+            })
         });
         let normalise = |counts: &[f64; N]| {
             let total = counts.iter().sum::<f64>().max(1.0);
@@ -133,7 +147,8 @@ mod tests {
                 for (node, shares) in tree.nodes().iter().zip(shares) {
                     let part = map.crop(tree.pixels(node.square, width as u32, height as u32));
                     let count = |bin| part.data().iter().filter(|&&found| found == bin).count();
-                    let plain = [0, 1, 2].map(|bin| (count(bin) as f64 / part.data().len() as f64) as f32);
+                    let plain =
+                        [0, 1, 2].map(|bin| (count(bin) as f64 / part.data().len() as f64) as f32);
                     assert_eq!(shares, plain, "{partition} {}", node.id);
                 }
             }

@@ -72,15 +72,21 @@ pub(super) struct Boxes {
 }
 
 impl Boxes {
-    pub fn new(shelves: &[Shelf], ruler: &Ruler, group: fn(&Keys, Vec<u32>) -> Group) -> Result<Self> {
+    pub fn new(
+        shelves: &[Shelf],
+        ruler: &Ruler,
+        group: fn(&Keys, Vec<u32>) -> Group,
+    ) -> Result<Self> {
         let (all, head_len) = (pictures(shelves), ruler.packing.head_len());
         let mut bytes = Vec::with_capacity(all.len() * head_len);
         for shelf in shelves {
-            let planes = (0..head_len).map(|j| shelf.segment.plane(j)).collect::<Result<Vec<_>>>()?;
+            let planes =
+                (0..head_len).map(|j| shelf.segment.plane(j)).collect::<Result<Vec<_>>>()?;
             shelf.views().for_each(|view| bytes.extend(planes.iter().map(|plane| plane[view])));
         }
         let keys = Keys { bytes, head_len, root_len: ruler.gauge(true).len };
-        let mut boxes = Self { entries: Vec::new(), pictures: Vec::new(), heads: Vec::new(), head_len };
+        let mut boxes =
+            Self { entries: Vec::new(), pictures: Vec::new(), heads: Vec::new(), head_len };
         let root = boxes.enter(group(&keys, (0..all.len() as u32).collect()), &keys, &all);
         boxes.entries.push(root);
         Ok(boxes)
@@ -90,8 +96,14 @@ impl Boxes {
         let len = self.head_len;
         let mut corners = [vec![u8::MAX; len], vec![0; len]].concat();
         let mut widen = |low: &[u8], high: &[u8]| {
-            corners[..len].iter_mut().zip(low).for_each(|(corner, &byte)| *corner = byte.min(*corner));
-            corners[len..].iter_mut().zip(high).for_each(|(corner, &byte)| *corner = byte.max(*corner));
+            corners[..len]
+                .iter_mut()
+                .zip(low)
+                .for_each(|(corner, &byte)| *corner = byte.min(*corner));
+            corners[len..]
+                .iter_mut()
+                .zip(high)
+                .for_each(|(corner, &byte)| *corner = byte.max(*corner));
         };
         let (children, bucket) = match group {
             Group::Bucket(members) => {
@@ -103,7 +115,8 @@ impl Boxes {
                 (self.pictures.len() - members.len()..self.pictures.len(), true)
             }
             Group::Branch(groups) => {
-                let entries: Vec<_> = groups.into_iter().map(|group| self.enter(group, keys, all)).collect();
+                let entries: Vec<_> =
+                    groups.into_iter().map(|group| self.enter(group, keys, all)).collect();
                 entries.iter().for_each(|entry| widen(&entry.corners, &entry.corners[len..]));
                 let first = self.entries.len();
                 self.entries.extend(entries);
@@ -115,7 +128,13 @@ impl Boxes {
 }
 
 /// The least distance that a head between `low` and `high` allows: that of the box's nearest point.
-fn bound(ruler: &Ruler, placements: &[Vec<HeadTerm>], low: &[u8], high: &[u8], nearest: &mut Vec<f32>) -> f64 {
+fn bound(
+    ruler: &Ruler,
+    placements: &[Vec<HeadTerm>],
+    low: &[u8],
+    high: &[u8],
+    nearest: &mut Vec<f32>,
+) -> f64 {
     let mut of_term = |term: &HeadTerm| {
         let sides = low[term.column..].iter().zip(&high[term.column..]);
         nearest.clear();
@@ -124,20 +143,29 @@ fn bound(ruler: &Ruler, placements: &[Vec<HeadTerm>], low: &[u8], high: &[u8], n
         }));
         term.weight * ruler.gauge(term.root).delta(&term.query, nearest)
     };
-    placements.iter().map(|terms| terms.iter().fold(0.0, |sum, term| sum + of_term(term))).fold(f64::MAX, f64::min)
+    placements
+        .iter()
+        .map(|terms| terms.iter().fold(0.0, |sum, term| sum + of_term(term)))
+        .fold(f64::MAX, f64::min)
 }
 
 impl Candidates for Boxes {
     fn offer(&self, run: &Run) -> Result<()> {
         let (probe, len, mut nearest) = (run.probe, self.head_len, Vec::new());
-        let terms: Vec<_> = probe.placements.iter().map(|placement| probe.head_terms(placement)).collect();
+        let terms: Vec<_> =
+            probe.placements.iter().map(|placement| probe.head_terms(placement)).collect();
         let mut queue = BinaryHeap::from([Reverse((0, self.entries.len() - 1))]);
         run.tallied(|tally| {
-            while let Some(Reverse((least, entry))) = queue.pop() && f64::from_bits(least) <= run.limit() {
+            while let Some(Reverse((least, entry))) = queue.pop()
+                && f64::from_bits(least) <= run.limit()
+            {
                 for child in self.entries[entry].children.clone() {
                     if !self.entries[entry].bucket {
                         let (low, high) = self.entries[child].corners.split_at(len);
-                        queue.push(Reverse((bound(&probe.ruler, &terms, low, high, &mut nearest).to_bits(), child)));
+                        queue.push(Reverse((
+                            bound(&probe.ruler, &terms, low, high, &mut nearest).to_bits(),
+                            child,
+                        )));
                         continue;
                     }
                     let (head, (shelf, view)) = (&self.heads[child * len..], self.pictures[child]);

@@ -52,7 +52,14 @@ enum Kind {
 }
 
 impl Stage {
-    fn new(gauge: &Gauge, query: &[f32], weight: f64, column: usize, level: usize, head: bool) -> Self {
+    fn new(
+        gauge: &Gauge,
+        query: &[f32],
+        weight: f64,
+        column: usize,
+        level: usize,
+        head: bool,
+    ) -> Self {
         let norms = gauge.norms.iter().map(|norm| ByteNorm {
             values: norm.values.clone(),
             // A norm never grows with p, so the next of these three bounds any other.
@@ -62,7 +69,13 @@ impl Stage {
                 _ => Kind::Largest,
             },
             targets: (query[norm.values.clone()].iter().zip(&norm.gains))
-                .map(|(&value, gain)| (to_byte(value).saturating_sub(1), to_byte(value).saturating_add(1), (256.0 * gain) as u16))
+                .map(|(&value, gain)| {
+                    (
+                        to_byte(value).saturating_sub(1),
+                        to_byte(value).saturating_add(1),
+                        (256.0 * gain) as u16,
+                    )
+                })
                 .collect(),
             scale: (weight * norm.scale / 255.0) as f32,
         });
@@ -72,10 +85,27 @@ impl Stage {
     fn all(probe: &Probe, placement: &Placement) -> Vec<Self> {
         let ruler = &probe.ruler;
         let head = probe.head_terms(placement).into_iter();
-        let head = head.map(|term| Self::new(ruler.gauge(term.root), &term.query, term.weight, term.column, term.level, true));
+        let head = head.map(|term| {
+            Self::new(
+                ruler.gauge(term.root),
+                &term.query,
+                term.weight,
+                term.column,
+                term.level,
+                true,
+            )
+        });
         let nodes = placement.pairs.iter().filter(|pair| pair.node > 0).filter_map(|pair| {
-            let (column, weight) = (ruler.packing.node_column(pair.node)?, pair.weight / placement.total);
-            Some(Self::new(&ruler.node, &probe.vectors[pair.query..], weight, column, pair.level, false))
+            let (column, weight) =
+                (ruler.packing.node_column(pair.node)?, pair.weight / placement.total);
+            Some(Self::new(
+                &ruler.node,
+                &probe.vectors[pair.query..],
+                weight,
+                column,
+                pair.level,
+                false,
+            ))
         });
         head.chain(nodes).collect()
     }
@@ -109,7 +139,8 @@ struct Pass<'a> {
 
 impl Candidates for Columns {
     fn offer(&self, run: &Run) -> Result<()> {
-        let stages: Vec<_> = run.probe.placements.iter().map(|placement| Stage::all(run.probe, placement)).collect();
+        let stages: Vec<_> =
+            run.probe.placements.iter().map(|placement| Stage::all(run.probe, placement)).collect();
         let pass = |shelf| {
             let planes = (0..run.probe.ruler.packing.row_len()).map(|_| OnceLock::new()).collect();
             Pass { run, stages: &stages, shelf, planes }
@@ -142,7 +173,9 @@ impl<'a> Pass<'a> {
             return Ok(planes);
         }
         let segment = &self.run.shelves[self.shelf].segment;
-        let planes = (stage.column..stage.column + stage.len()).map(|j| segment.plane(j)).collect::<Result<_>>()?;
+        let planes = (stage.column..stage.column + stage.len())
+            .map(|j| segment.plane(j))
+            .collect::<Result<_>>()?;
         Ok(self.planes[stage.column].get_or_init(|| planes))
     }
 
@@ -157,7 +190,8 @@ impl<'a> Pass<'a> {
         }
         for (block, &word) in candidates.iter().enumerate() {
             for lane in set_bits(word) {
-                let survived = self.run.settle(self.shelf, LANES * (chunk.start + block) + lane, tally)?;
+                let survived =
+                    self.run.settle(self.shelf, LANES * (chunk.start + block) + lane, tally)?;
                 passed[..survived].iter_mut().for_each(|passed| passed[block] |= 1 << lane);
             }
         }
@@ -168,7 +202,13 @@ impl<'a> Pass<'a> {
     }
 
     /// Leaves in `sieve.live` the pictures on which one placement may be within the limit.
-    fn sift(&self, stages: &[Stage], chunk: Range<usize>, sieve: &mut Sieve, passed: &mut [Vec<u64>]) -> Result<()> {
+    fn sift(
+        &self,
+        stages: &[Stage],
+        chunk: Range<usize>,
+        sieve: &mut Sieve,
+        passed: &mut [Vec<u64>],
+    ) -> Result<()> {
         sieve.live.clear();
         sieve.live.extend(&self.run.shelves[self.shelf].scope[chunk.clone()]);
         let limit = self.run.limit() as f32;
@@ -186,7 +226,8 @@ impl<'a> Pass<'a> {
                 merge(&mut passed[done], &sieve.live);
                 done += 1;
             }
-            let (pictures, blocks) = (count(&sieve.live), sieve.live.iter().filter(|&&word| word != 0).count());
+            let (pictures, blocks) =
+                (count(&sieve.live), sieve.live.iter().filter(|&&word| word != 0).count());
             if pictures == 0 || (stage.level > 1 && !stage.head && pictures < 2 * blocks) {
                 break;
             }
@@ -205,7 +246,14 @@ fn count(words: &[u64]) -> usize {
 }
 
 /// Adds a stage to the bounds of the live blocks, which start at block `first` of the planes.
-fn apply(level: Level, stage: &Stage, planes: &[&[u8]], first: usize, sieve: &mut Sieve, limit: f32) {
+fn apply(
+    level: Level,
+    stage: &Stage,
+    planes: &[&[u8]],
+    first: usize,
+    sieve: &mut Sieve,
+    limit: f32,
+) {
     dispatch!(level, _ => apply_with(stage, planes, first, sieve, limit));
 }
 
@@ -221,7 +269,9 @@ fn apply_with(stage: &Stage, planes: &[&[u8]], first: usize, sieve: &mut Sieve, 
             let planes = &planes[norm.values.clone()];
             let sums = match norm.kind {
                 Kind::Sum => fold(planes, &norm.targets, block, u16::saturating_add),
-                Kind::Squares => fold(planes, &norm.targets, block, |sum, gap| sum.saturating_add(gap * gap)),
+                Kind::Squares => {
+                    fold(planes, &norm.targets, block, |sum, gap| sum.saturating_add(gap * gap))
+                }
                 Kind::Largest => fold(planes, &norm.targets, block, u16::max),
             };
             let root = matches!(norm.kind, Kind::Squares);
@@ -234,7 +284,13 @@ fn apply_with(stage: &Stage, planes: &[&[u8]], first: usize, sieve: &mut Sieve, 
         for lane in 0..LANES {
             let beyond = terms[lane] - credits[lane];
             bounds[lane] += if beyond > 0.0 { beyond } else { 0.0 };
-            credits[lane] = if stage.head { terms[lane] } else if beyond > 0.0 { 0.0 } else { -beyond };
+            credits[lane] = if stage.head {
+                terms[lane]
+            } else if beyond > 0.0 {
+                0.0
+            } else {
+                -beyond
+            };
             within |= u64::from(bounds[lane] <= limit) << lane;
         }
         *live &= within;
@@ -243,7 +299,12 @@ fn apply_with(stage: &Stage, planes: &[&[u8]], first: usize, sieve: &mut Sieve, 
 
 /// Joins the gaps of a block over `planes`. A sum that saturates is still a lower bound.
 #[inline(always)]
-fn fold(planes: &[&[u8]], targets: &[(u8, u8, u16)], block: usize, join: impl Fn(u16, u16) -> u16) -> [u16; LANES] {
+fn fold(
+    planes: &[&[u8]],
+    targets: &[(u8, u8, u16)],
+    block: usize,
+    join: impl Fn(u16, u16) -> u16,
+) -> [u16; LANES] {
     let mut sums = [0; LANES];
     for (plane, &(low, high, gain)) in planes.iter().zip(targets) {
         let rest = &plane[LANES * block..];
@@ -272,18 +333,29 @@ mod tests {
     fn bounds_lie_just_below_the_distance_at_every_level() {
         let mut random = fastrand::Rng::with_seed(5);
         for (metric, pictures) in [("l1", 1), ("l2", 64), ("linf", 150)] {
-            let text = format!("features = [{{ name = 'mean', metric = '{metric}', dimensions = [1, 0.5, 0.9] }}]");
+            let text = format!(
+                "features = [{{ name = 'mean', metric = '{metric}', dimensions = [1, 0.5, 0.9] }}]"
+            );
             let gauge = text.parse::<Measure>().unwrap().compile().unwrap().1.node;
-            let vectors: Vec<[f32; 3]> = (0..=pictures).map(|_| [(); 3].map(|()| 0.5 * random.f32())).collect();
-            let planes = [0, 1, 2].map(|j| vectors[1..].iter().map(|vector| to_byte(vector[j])).collect::<Vec<_>>());
+            let vectors: Vec<[f32; 3]> =
+                (0..=pictures).map(|_| [(); 3].map(|()| 0.5 * random.f32())).collect();
+            let planes = [0, 1, 2]
+                .map(|j| vectors[1..].iter().map(|vector| to_byte(vector[j])).collect::<Vec<_>>());
             let stage = Stage::new(&gauge, &vectors[0], 1.0, 0, 0, true);
             for level in simd::levels() {
                 let zeros = vec![Lanes([0.0; LANES]); usize::div_ceil(pictures, LANES)];
-                let mut sieve = Sieve { live: vec![u64::MAX; zeros.len()], bounds: zeros.clone(), credits: vec![zeros] };
+                let mut sieve = Sieve {
+                    live: vec![u64::MAX; zeros.len()],
+                    bounds: zeros.clone(),
+                    credits: vec![zeros],
+                };
                 apply(level, &stage, &planes.each_ref().map(Vec::as_slice), 0, &mut sieve, 0.15);
                 for (i, vector) in vectors[1..].iter().enumerate() {
                     let bound = sieve.bounds[i / LANES].0[i % LANES];
-                    assert!((-1e-6..0.016).contains(&(gauge.delta(&vectors[0], vector) - f64::from(bound))));
+                    assert!(
+                        (-1e-6..0.016)
+                            .contains(&(gauge.delta(&vectors[0], vector) - f64::from(bound)))
+                    );
                     assert_eq!(sieve.live[i / LANES] >> (i % LANES) & 1 == 1, bound <= 0.15);
                 }
             }

@@ -26,7 +26,8 @@ struct Table<'a> {
 
 pub(super) fn group(keys: &Keys, pictures: Vec<u32>) -> Group {
     let axes = keys.widest_axes(&pictures).into_iter().take(3).collect();
-    let mut table = Table { keys, axes, bits: [0; 3], directory: vec![0], buckets: vec![Bucket::default()] };
+    let mut table =
+        Table { keys, axes, bits: [0; 3], directory: vec![0], buckets: vec![Bucket::default()] };
     pictures.into_iter().for_each(|picture| table.insert(picture));
     let used = table.buckets.into_iter().filter(|bucket| !bucket.pictures.is_empty());
     Group::Branch(used.map(|bucket| Group::Bucket(bucket.pictures)).collect())
@@ -38,7 +39,11 @@ fn slot(bits: [u32; 3], key: [usize; 3]) -> usize {
 }
 
 /// One key for each slot of such a directory whose keys have the `shared` leading bits of `key`.
-fn keys_like(key: [usize; 3], shared: [u32; 3], bits: [u32; 3]) -> impl Iterator<Item = [usize; 3]> {
+fn keys_like(
+    key: [usize; 3],
+    shared: [u32; 3],
+    bits: [u32; 3],
+) -> impl Iterator<Item = [usize; 3]> {
     let along = move |axis: usize| {
         let width = 256 >> shared[axis];
         let first = key[axis] / width * width;
@@ -49,7 +54,9 @@ fn keys_like(key: [usize; 3], shared: [u32; 3], bits: [u32; 3]) -> impl Iterator
 
 impl Table<'_> {
     fn key(&self, picture: u32) -> [usize; 3] {
-        std::array::from_fn(|i| self.axes.get(i).map_or(0, |&axis| self.keys.at(picture, axis).into()))
+        std::array::from_fn(|i| {
+            self.axes.get(i).map_or(0, |&axis| self.keys.at(picture, axis).into())
+        })
     }
 
     fn insert(&mut self, picture: u32) {
@@ -57,9 +64,16 @@ impl Table<'_> {
         loop {
             let number = self.directory[slot(self.bits, key)];
             let bucket = &self.buckets[number];
-            let splittable = |axis| self.axes.iter().zip(bucket.bits).position(|(&own, bits)| own == axis && bits < MAX_BITS);
+            let splittable = |axis| {
+                self.axes
+                    .iter()
+                    .zip(bucket.bits)
+                    .position(|(&own, bits)| own == axis && bits < MAX_BITS)
+            };
             let full = bucket.pictures.len() >= BUCKET && bucket.bits != [MAX_BITS; 3];
-            match full.then(|| self.keys.widest_axes(&bucket.pictures).into_iter().find_map(splittable)) {
+            match full
+                .then(|| self.keys.widest_axes(&bucket.pictures).into_iter().find_map(splittable))
+            {
                 Some(Some(axis)) => self.split(number, axis, key),
                 _ => return self.buckets[number].pictures.push(picture),
             }
@@ -73,14 +87,17 @@ impl Table<'_> {
         if bits[axis] > self.bits[axis] {
             let before = self.bits;
             self.bits[axis] += 1;
-            self.directory = keys_like(key, [0; 3], self.bits).map(|key| self.directory[slot(before, key)]).collect();
+            self.directory = keys_like(key, [0; 3], self.bits)
+                .map(|key| self.directory[slot(before, key)])
+                .collect();
         }
         let bit = 256 >> bits[axis];
         key[axis] |= bit;
         for key in keys_like(key, bits, self.bits) {
             self.directory[slot(self.bits, key)] = self.buckets.len();
         }
-        let (low, high) = pictures.into_iter().partition(|&picture| self.key(picture)[axis] & bit == 0);
+        let (low, high) =
+            pictures.into_iter().partition(|&picture| self.key(picture)[axis] & bit == 0);
         self.buckets[number] = Bucket { bits, pictures: low };
         self.buckets.push(Bucket { bits, pictures: high });
     }

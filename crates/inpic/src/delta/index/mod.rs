@@ -45,7 +45,8 @@ pub enum Index {
 
 impl Index {
     /// Every index.
-    pub const ALL: [Self; 6] = [Self::Columns, Self::Scan, Self::RTree, Self::KdTree, Self::Hash, Self::Nodes];
+    pub const ALL: [Self; 6] =
+        [Self::Columns, Self::Scan, Self::RTree, Self::KdTree, Self::Hash, Self::Nodes];
 
     /// The word for it in flags.
     pub const fn name(self) -> &'static str {
@@ -98,7 +99,11 @@ pub(super) trait Candidates: Send + Sync {
 
 /// The shelf and view of each picture in scope.
 fn pictures(shelves: &[Shelf]) -> Vec<(u32, u32)> {
-    shelves.iter().zip(0..).flat_map(|(shelf, number)| shelf.views().map(move |view| (number, view as u32))).collect()
+    shelves
+        .iter()
+        .zip(0..)
+        .flat_map(|(shelf, number)| shelf.views().map(move |view| (number, view as u32)))
+        .collect()
 }
 
 struct Scan;

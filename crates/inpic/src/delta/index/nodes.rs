@@ -30,7 +30,9 @@ impl Clusters {
     pub fn new(shelves: &[Shelf], ruler: &Ruler) -> Result<Self> {
         let (pictures, packing) = (pictures(shelves), &ruler.packing);
         let read = |&(shelf, view): &(u32, u32)| {
-            shelves[shelf as usize].values(view as usize, packing, &mut Vec::new()).map(<[f32]>::to_vec)
+            shelves[shelf as usize]
+                .values(view as usize, packing, &mut Vec::new())
+                .map(<[f32]>::to_vec)
         };
         let spacing = pictures.len().div_ceil(pictures.len().isqrt().clamp(1, MAX_PIVOTS)).max(1);
         let pivots = pictures.iter().step_by(spacing).map(read).collect::<Result<Vec<_>>>()?;
@@ -41,7 +43,8 @@ impl Clusters {
             for (node, member) in members.iter_mut().enumerate() {
                 let start = if node == 0 { 0 } else { packing.vector(node).start };
                 for (pivot, cluster) in pivots.iter().zip(0..) {
-                    let apart = ruler.gauge(node == 0).delta(&values[start..], &pivot[start..]) as f32;
+                    let apart =
+                        ruler.gauge(node == 0).delta(&values[start..], &pivot[start..]) as f32;
                     *member = if apart < member.1 { (cluster, apart) } else { *member };
                 }
             }
@@ -59,28 +62,31 @@ impl Candidates for Clusters {
         let tables: Vec<Vec<_>> = (probe.placements.iter())
             .map(|placement| {
                 let table = |pair: &Pair| {
-                    let to_pivots: Vec<_> = self.pivots.iter().map(|pivot| probe.delta(pair, pivot)).collect();
+                    let to_pivots: Vec<_> =
+                        self.pivots.iter().map(|pivot| probe.delta(pair, pivot)).collect();
                     (pair.node, pair.weight / placement.total, to_pivots)
                 };
                 placement.pairs.iter().filter(clustered).map(table).collect()
             })
             .collect();
-        self.pictures.par_chunks(CHUNK).zip(self.members.par_chunks(CHUNK * nodes)).try_for_each(|(pictures, members)| {
-            run.tallied(|tally| {
-                for (&(shelf, view), members) in pictures.iter().zip(members.chunks(nodes)) {
-                    let term = |(node, weight, to_pivots): &(usize, f64, Vec<f64>)| {
-                        let (cluster, apart) = members[*node];
-                        weight * (to_pivots[usize::from(cluster)] - f64::from(apart)).abs()
-                    };
-                    let limit = run.limit();
-                    if tables.iter().any(|table| table.iter().map(term).sum::<f64>() <= limit) {
-                        let levels = run.settle(shelf as usize, view as usize, tally)?;
-                        tally.count(levels.max(1), 1);
+        self.pictures.par_chunks(CHUNK).zip(self.members.par_chunks(CHUNK * nodes)).try_for_each(
+            |(pictures, members)| {
+                run.tallied(|tally| {
+                    for (&(shelf, view), members) in pictures.iter().zip(members.chunks(nodes)) {
+                        let term = |(node, weight, to_pivots): &(usize, f64, Vec<f64>)| {
+                            let (cluster, apart) = members[*node];
+                            weight * (to_pivots[usize::from(cluster)] - f64::from(apart)).abs()
+                        };
+                        let limit = run.limit();
+                        if tables.iter().any(|table| table.iter().map(term).sum::<f64>() <= limit) {
+                            let levels = run.settle(shelf as usize, view as usize, tally)?;
+                            tally.count(levels.max(1), 1);
+                        }
                     }
-                }
-                Ok(())
-            })
-        })
+                    Ok(())
+                })
+            },
+        )
     }
 
     fn serves(&self, ruler: &Ruler) -> bool {

@@ -20,7 +20,9 @@ pub(super) fn group(keys: &Keys, pictures: Vec<u32>) -> Group {
 fn node(keys: &Keys, pictures: Vec<u32>, height: u32) -> Group {
     let Some(below) = height.checked_sub(1) else { return Group::Bucket(pictures) };
     let child = BUCKET * (SLABS * SLABS).pow(below);
-    let tiles = slabs(keys, pictures, child * SLABS).into_par_iter().flat_map_iter(|slab| slabs(keys, slab, child));
+    let tiles = slabs(keys, pictures, child * SLABS)
+        .into_par_iter()
+        .flat_map_iter(|slab| slabs(keys, slab, child));
     Group::Branch(tiles.map(|tile| node(keys, tile, below)).collect())
 }
 

@@ -11,7 +11,11 @@ fn measure(text: &str) -> Measure {
     text.replace(';', "\n").parse().unwrap()
 }
 
-fn probe(measure: &Measure, query: &Picture, plan: impl Fn(&Ruler) -> crate::Result<Plan>) -> (Recipe, Probe) {
+fn probe(
+    measure: &Measure,
+    query: &Picture,
+    plan: impl Fn(&Ruler) -> crate::Result<Plan>,
+) -> (Recipe, Probe) {
     let (recipe, ruler) = measure.compile().unwrap();
     let probe = Probe::of_pictures(&recipe, &ruler, &plan(&ruler).unwrap(), &[query]).unwrap();
     (recipe, probe)

@@ -48,6 +48,5 @@ pub(crate) use plan::Plan;
 pub use plan::{Moves, Pattern};
 pub(crate) use probe::{Probe, Score};
 pub(crate) use recipe::Recipe;
-pub(crate) use run::Found;
 pub use vectors::{VectorIndex, VectorMatch, VectorSpace};
 pub use weights::{PerNode, Weights};

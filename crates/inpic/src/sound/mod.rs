@@ -19,7 +19,7 @@ mod vote;
 
 pub(crate) use column::Sounds;
 pub(crate) use search::{find, pairs};
-pub(crate) use similar::{SoundSymbols, rank, rank_within};
+pub(crate) use similar::{SoundSymbols, rank_within, symbols_of};
 
 /// Samples a second of the one channel that is analysed.
 const RATE: u32 = 8000;

@@ -2,11 +2,11 @@
 
 use super::column::listen;
 use super::spectrum::{BANDS, Frame, HOP, Print, seconds};
-use crate::ktree::{Array, SearchOptions, Work};
+use crate::ktree::{Array, Work};
 use crate::media::{Kind, Source, Tones};
 use crate::store::{Column, Described, Layout, Snapshot, View};
 use crate::timeline::{self, Medium};
-use crate::{Error, Neighbour, Result, TimeRange};
+use crate::{Error, Neighbour, Result, TimeRange, within};
 
 const MEDIUM: Medium = Medium { step_s: seconds(HOP as u64), frame: &[], features: 3 };
 /// A frame whose loudest band is below this level, 85 dB under full scale, is silent.
@@ -44,23 +44,13 @@ impl Column for SoundSymbols {
     }
 }
 
-/// The recordings that sound most like `source` as wholes, nearest first.
-pub(crate) fn rank(
-    snapshot: &Snapshot,
-    source: &Source,
-    limit: Option<usize>,
-    threshold: Option<f64>,
-) -> Result<Vec<Neighbour>> {
-    timeline::rank(snapshot, &query(source)?, limit, threshold)
-}
-
 /// The stretch of each recording that sounds most like `source`, nearest first.
 pub(crate) fn rank_within(
     snapshot: &Snapshot,
     source: &Source,
-    options: &SearchOptions,
+    options: &within::Options,
 ) -> Result<(Vec<Neighbour>, Work)> {
-    let query = query(source)?;
+    let query = symbols_of(source)?;
     timeline::rank_within(
         snapshot,
         &MEDIUM,
@@ -70,7 +60,8 @@ pub(crate) fn rank_within(
     )
 }
 
-fn query(source: &Source) -> Result<Array> {
+/// The symbols of a query.
+pub(crate) fn symbols_of(source: &Source) -> Result<Array> {
     let print = listen(source)?;
     if print.frames.iter().all(is_silent) { Err(Error::TooLittleDetail) } else { symbols(&print) }
 }

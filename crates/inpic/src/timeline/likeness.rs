@@ -12,7 +12,7 @@ use crate::ktree::{
     Array, Items, Outcome, Query, QueryOptions, SearchOptions, TreeOptions, Work, build_tree,
 };
 use crate::store::{ContentHash, Described, Segment, Snapshot, View};
-use crate::{Neighbour, Rect, Result, TimeRange};
+use crate::{Neighbour, Rect, Result, TimeRange, within};
 
 const PROFILE: usize = 0;
 const TREE: usize = 1;
@@ -27,7 +27,7 @@ pub(crate) fn describe(array: &Array, view: View) -> Result<Vec<Described>> {
 }
 
 /// The `limit` files that are nearest to `query` as wholes, and no farther than `threshold`.
-pub(crate) fn rank(
+pub(super) fn rank(
     snapshot: &Snapshot,
     query: &Array,
     limit: Option<usize>,
@@ -63,7 +63,7 @@ pub(crate) fn rank_within(
     medium: &Medium,
     shapes: &dyn Fn(&View) -> Vec<Vec<usize>>,
     query: &dyn Fn(&[usize]) -> Result<Array>,
-    options: &SearchOptions,
+    options: &within::Options,
 ) -> Result<(Vec<Neighbour>, Work)> {
     let mut groups = BTreeMap::<Vec<usize>, Vec<Item>>::new();
     for (content, part, views) in contents(snapshot)? {
@@ -75,9 +75,12 @@ pub(crate) fn rank_within(
     let (mut ranked, mut work) = (Vec::new(), Work::default());
     for (shape, items) in groups {
         let stored = Stored { medium, items };
-        let query = Query::new(&query(&shape)?, &QueryOptions::default())?;
+        let query = Query::new(
+            &query(&shape)?,
+            &QueryOptions { level: options.level, ..QueryOptions::default() },
+        )?;
         let Outcome { matches, work: done } =
-            query.search(&stored, &SearchOptions { per_item: 1, ..*options })?;
+            query.search(&stored, &SearchOptions { per_item: 1, ..options.search })?;
         work += done;
         for found in matches {
             let Item { content, segment, views } = &stored.items[found.item];
@@ -109,7 +112,7 @@ pub(crate) fn rank_within(
     }
     ranked.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.distance.total_cmp(&b.1.distance)));
     ranked.dedup_by_key(|entry| entry.0);
-    Ok((in_files(snapshot, ranked, options.limit)?, work))
+    Ok((in_files(snapshot, ranked, options.search.limit)?, work))
 }
 
 /// The first `limit` files of the nearest contents.

@@ -37,4 +37,3 @@ pub use geometry::{Rect, TimeRange};
 pub use hit::{Hit, Matched, Neighbour, Placement, Relation};
 pub use json::JsonPath;
 pub use pixels::{Channels, Picture, Plane};
-pub use timeline::Recordings;

@@ -4,13 +4,14 @@ use super::{Answer, Options, Stats};
 use crate::ktree::Work;
 use crate::media::{Kind, Source};
 use crate::store::{Column, Snapshot};
-use crate::{Error, Result, sound};
+use crate::{Error, Result, sound, timeline, video};
 
 /// What recordings of `kind` are compared by.
 pub(super) fn column(kind: Kind) -> Option<&'static dyn Column> {
     match kind {
         Kind::Sound => Some(&sound::SoundSymbols),
-        Kind::Picture | Kind::Video => None,
+        Kind::Video => Some(&video::VideoSymbols),
+        Kind::Picture => None,
     }
 }
 
@@ -23,9 +24,14 @@ pub(super) fn check(options: &Options) -> Result<()> {
 
 pub(super) fn search(snapshot: &Snapshot, source: &Source, options: &Options) -> Result<Answer> {
     let (limit, threshold) = (Some(options.goal.k), options.goal.threshold);
+    let is_video = source.kind() == Kind::Video;
     let (neighbours, work) = match options.windows() {
-        Some(windows) => sound::rank_within(snapshot, source, &windows.search)?,
-        None => (sound::rank(snapshot, source, limit, threshold)?, Work::default()),
+        Some(windows) if is_video => video::rank_within(snapshot, source, &windows)?,
+        Some(windows) => sound::rank_within(snapshot, source, &windows)?,
+        None => {
+            let symbols = if is_video { video::symbols_of } else { sound::symbols_of };
+            (timeline::rank(snapshot, &symbols(source)?, limit, threshold)?, Work::default())
+        }
     };
     Ok(Answer {
         neighbours,

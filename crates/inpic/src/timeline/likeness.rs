@@ -27,7 +27,7 @@ pub(crate) fn describe(array: &Array, view: View) -> Result<Vec<Described>> {
 }
 
 /// The `limit` files that are nearest to `query` as wholes, and no farther than `threshold`.
-pub(super) fn rank(
+pub(crate) fn rank(
     snapshot: &Snapshot,
     query: &Array,
     limit: Option<usize>,

@@ -4,14 +4,15 @@ use std::path::PathBuf;
 
 use inpic::{Collection, Scope, Summary, UpdateOptions};
 
-use crate::shell::{Common, Lines, Output, Session, Status, counted, left_out};
+use crate::shell::{Common, Lines, Output, Session, Status, counted, left_out, warn};
 
 const EXAMPLES: &str = "\
 Examples:
   inpic index ~/Pictures                     Index a folder, or bring it up to date
   inpic index                                Update everything that was indexed before
   inpic index ~/work --exclude node_modules  Leave out folders of that name
-  inpic index scans --detail 4               Find smaller pieces of large pictures";
+  inpic index scans --detail 4               Find smaller pieces of large pictures
+  inpic index ~/Pictures --watch             Go on, and index each change as it happens";
 
 /// Index files and folders, or bring the index up to date
 #[derive(clap::Args)]
@@ -27,6 +28,9 @@ pub struct Args {
     /// Repeatable. Each PATH remembers its last list, which '' empties
     #[arg(long, value_name = "GLOB", requires = "paths")]
     exclude: Vec<String>,
+    /// Keep running, and update the index whenever a file changes
+    #[arg(long)]
+    watch: bool,
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
@@ -41,6 +45,11 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         UpdateOptions { detail: args.detail, exclude: (!args.exclude.is_empty()).then_some(globs) };
     let scope = Scope::of(&args.paths);
     let collection = Collection::open(&session.db()?)?;
+    if args.watch {
+        // The index is worth keeping up to date even if no one reads of it any more.
+        match collection
+            .watch(&scope, &options, &session, |summary| drop(report(summary, args.json)))? {}
+    }
     report(&collection.update(&scope, &options, &session)?, args.json)?;
     Ok(Status::Success)
 }
@@ -64,9 +73,9 @@ fn report(summary: &Summary, json: bool) -> anyhow::Result<()> {
         .map(|(count, what)| format!("{count} {what}"))
         .collect();
     let changes = if changes.is_empty() { "nothing changed".into() } else { changes.join(", ") };
-    crate::shell::warn(format!("{} indexed ({changes})", counted(indexed, "file")));
+    warn(format!("{} indexed ({changes})", counted(indexed, "file")));
     if let Some(counts) = left_out(&summary.left_out) {
-        crate::shell::warn(format!("{counts}; `inpic info` lists them"));
+        warn(format!("{counts}; `inpic info` lists them"));
     }
     Ok(())
 }

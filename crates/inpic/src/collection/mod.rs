@@ -4,20 +4,27 @@
 
 mod examine;
 mod exclude;
+mod info;
 mod pipeline;
 mod progress;
 mod queue;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod update;
+mod upkeep;
+mod watch;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use crate::store::{Catalogue, Root, Roots, Store};
-pub use crate::store::{Cause, Problem};
+pub use crate::store::{Cause, ColumnInfo, Damage, Problem};
+use crate::store::{Root, Roots, Store};
 use crate::{Error, Result};
+pub use info::{Info, LeftOut, RootInfo};
 pub use progress::{Notice, Progress, Summary};
 pub use update::UpdateOptions;
+pub use upkeep::Forgotten;
 
 /// Up to this many named files are searched without storing anything.
 const FEW_FILES: usize = 32;
@@ -95,7 +102,7 @@ impl Collection {
     }
 
     fn new(store: Store) -> Result<Self> {
-        let detail = Mutex::new(store.read(Catalogue::settings)?.detail);
+        let detail = Mutex::new(store.settings()?.detail);
         Ok(Self { store: Arc::new(store), detail })
     }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::{Cause, Error, Problem, Result};
+use crate::{Cause, Damage, Error, Problem, Result};
 
 /// Hears of the course of long work, from any thread. `()` ignores it all.
 pub trait Progress: Sync {
@@ -58,12 +58,9 @@ pub enum Notice {
         process: Option<u32>,
     },
     /// A damaged file of the index was dropped, and what it held will be made again.
-    Repaired {
-        /// The file.
-        path: PathBuf,
-        /// What was wrong with it.
-        reason: String,
-    },
+    Repaired(Damage),
+    /// The system will not report changes to a folder, for this reason.
+    Unwatched(String),
 }
 
 impl fmt::Display for Notice {
@@ -84,7 +81,10 @@ impl fmt::Display for Notice {
             Self::Waiting { process: None } => {
                 write!(out, "waiting for another process that is writing to the index")
             }
-            Self::Repaired { path, reason } => {
+            Self::Unwatched(reason) => {
+                write!(out, "{reason}; looking for changes every two minutes instead")
+            }
+            Self::Repaired(Damage { path, reason }) => {
                 write!(out, "{}: rebuilding, as it is damaged ({reason})", path.display())
             }
         }

@@ -62,11 +62,25 @@ impl Collection {
         progress: &dyn Progress,
     ) -> Result<Summary> {
         options.validate()?;
-        let roots = match scope {
-            Scope::Everything => self.remembered_roots()?,
-            Scope::Paths(_) => scope.roots()?,
-        };
-        self.configure(&roots, options, progress)?;
+        if self.store.looks_damaged().unwrap_or(true) && self.store.is_writable() {
+            self.repair(progress)?;
+        }
+        self.mending(progress, || {
+            let roots = self.roots_to_update(scope)?;
+            self.configure(&roots, options, progress)?;
+            self.fill(&roots, progress)
+        })
+    }
+
+    pub(super) fn roots_to_update(&self, scope: &Scope) -> Result<Roots> {
+        match scope {
+            Scope::Everything => self.remembered_roots(),
+            Scope::Paths(_) => scope.roots(),
+        }
+    }
+
+    /// Brings the columns of `find` up to date.
+    pub(super) fn fill(&self, roots: &Roots, progress: &dyn Progress) -> Result<Summary> {
         let columns = find::columns(self.detail());
         let names: Vec<_> = columns.iter().map(|column| column.id()).collect();
         let standard = self.store.read(Catalogue::standard_columns)?;
@@ -74,7 +88,7 @@ impl Collection {
             self.store.write(progress, |commit| commit.drop_column(*stale))?;
         }
         let columns: Vec<_> = columns.iter().map(|column| column.as_ref() as &dyn Column).collect();
-        self.refresh(&roots, &self.targets(&columns, progress)?, progress)
+        self.refresh(roots, &self.targets(&columns, progress)?, progress)
     }
 
     /// One snapshot a column. The paths of `scope` are brought up to date first, and whatever the
@@ -86,19 +100,21 @@ impl Collection {
         progress: &dyn Progress,
     ) -> Result<Vec<Snapshot>> {
         let roots = scope.roots()?;
-        if roots.is_everything() && self.store.read(Catalogue::is_empty)? {
-            return Err(Error::EmptyIndex);
-        }
-        if self.store.is_writable() {
-            self.configure(&roots, &UpdateOptions::default(), progress)?;
-        }
-        let targets = self.targets(columns, progress)?;
-        self.refresh(&roots, &targets, progress)?;
-        self.store.snapshots(roots, &ids(&targets))
+        self.mending(progress, || {
+            if roots.is_everything() && self.store.read(Catalogue::is_empty)? {
+                return Err(Error::EmptyIndex);
+            }
+            if self.store.is_writable() {
+                self.configure(&roots, &UpdateOptions::default(), progress)?;
+            }
+            let targets = self.targets(columns, progress)?;
+            self.refresh(&roots, &targets, progress)?;
+            self.store.snapshots(roots.clone(), &ids(&targets))
+        })
     }
 
     pub(super) fn remembered_roots(&self) -> Result<Roots> {
-        let paths = self.store.read(Catalogue::settings)?.roots.into_keys();
+        let paths = self.store.settings()?.roots.into_keys();
         let roots: Vec<_> = paths
             .map(|path| Root { given: path.clone(), is_folder: !path.is_file(), path })
             .collect();
@@ -189,7 +205,7 @@ impl Collection {
         if store.is_writable() {
             store.tidy(Tidiness::Tight, progress)?;
         }
-        store.read(|catalogue| count(catalogue, roots, Some(&ids(targets)), &mut summary))?;
+        store.read(|catalogue| count(catalogue, roots, &ids(targets), &mut summary))?;
         progress.updated(&summary);
         Ok(summary)
     }
@@ -256,21 +272,22 @@ fn ids(targets: &[Target]) -> Vec<ColumnId> {
     targets.iter().map(|&(id, _)| id).collect()
 }
 
-/// Adds how the files in scope stand with these columns, or with all.
+/// Adds how the files in scope stand with these columns.
 pub(super) fn count(
     catalogue: &Catalogue,
     roots: &Roots,
-    columns: Option<&[ColumnId]>,
+    columns: &[ColumnId],
     summary: &mut Summary,
 ) -> Result<()> {
-    catalogue.each_state(roots, |presence, cause| match (presence, cause) {
-        (Presence::Online, None) => summary.indexed += 1,
-        (Presence::Online, Some(cause)) => *summary.left_out.entry(cause).or_default() += 1,
-        (_, cause) => summary.offline += u64::from(cause.is_none()),
-    })?;
-    for (_, problem) in
-        catalogue.troubled_media(columns)?.iter().filter(|(path, _)| roots.shown(path).is_some())
-    {
+    for (presence, cause, files) in catalogue.states(roots)? {
+        match (presence, cause) {
+            (Presence::Online, None) => summary.indexed += files,
+            (Presence::Online, Some(cause)) => *summary.left_out.entry(cause).or_default() += files,
+            (_, None) => summary.offline += files,
+            (_, Some(_)) => {}
+        }
+    }
+    for (_, problem) in catalogue.troubled_media(roots, columns)? {
         *summary.left_out.entry(problem.cause).or_default() += 1;
         summary.indexed -= u64::from(problem.cause != Cause::Partial);
     }

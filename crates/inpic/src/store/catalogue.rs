@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{Connection, ErrorCode, OpenFlags, Row, ToSql};
+use rusqlite::{Connection, DEFAULT_NAME, ErrorCode, FileControl, OpenFlags, Row, ToSql};
 
 use super::disk::{damage, private};
 use super::paths::bytes_of;
-use super::{Cause, ContentHash, FORMAT_VERSION, Presence, Settings};
+use super::{Cause, ContentHash, FORMAT_VERSION, Presence, Settings, pages};
 use crate::media::Kind;
 use crate::{Error, Result};
 
@@ -44,8 +44,12 @@ pub(crate) struct Catalogue {
 }
 
 impl Catalogue {
-    /// Makes the tables, unless they are there.
-    pub(super) fn create(path: &Path, in_memory: bool) -> Result<Self> {
+    /// Makes the tables and has `fill` add to them, in one commit, unless they are there.
+    pub(super) fn create(
+        path: &Path,
+        in_memory: bool,
+        fill: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<Self> {
         let catalogue = if in_memory {
             Self::in_memory(path)?
         } else {
@@ -53,13 +57,17 @@ impl Catalogue {
             if !path.exists() {
                 private().write(true).create_new(true).open(path).map_err(Error::io(path))?;
             }
-            Self::connect(path, path, OpenFlags::SQLITE_OPEN_READ_WRITE, None)?
+            Self::connect(path, path, OpenFlags::SQLITE_OPEN_READ_WRITE, pages::layer())?
         };
         if catalogue.version()? == 0 {
+            let reserve = FileControl::ReserveBytes(&mut (pages::CHECKSUM_BYTES as i32));
+            (catalogue.connection.file_control(DEFAULT_NAME, reserve))
+                .map_err(|error| explain(path, error))?;
             catalogue
                 .script("PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE")?;
             catalogue.script(include_str!("schema.sql"))?;
             catalogue.run("INSERT INTO settings VALUES (?)", &[&Settings::default().to_json()])?;
+            fill(&catalogue)?;
             catalogue.script(&format!("PRAGMA user_version = {FORMAT_VERSION}; COMMIT"))?;
         }
         Ok(catalogue)
@@ -67,7 +75,7 @@ impl Catalogue {
 
     pub(super) fn in_memory(name: &Path) -> Result<Self> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
-        Self::connect(name, name, flags, Some(c"memdb"))
+        Self::connect(name, name, flags, c"memdb")
     }
 
     pub(super) fn open(path: &Path) -> Result<Self> {
@@ -92,7 +100,7 @@ impl Catalogue {
         if !path.try_exists().map_err(Error::io(path))? {
             return Err(damage(path, "the file is missing"));
         }
-        let catalogue = Self::connect(path, address, flags, None)?;
+        let catalogue = Self::connect(path, address, flags, pages::layer())?;
         match catalogue.version()? {
             FORMAT_VERSION => Ok(catalogue),
             _ => Err(damage(path, "its tables are missing")),
@@ -103,13 +111,10 @@ impl Catalogue {
         path: &Path,
         address: &Path,
         flags: OpenFlags,
-        vfs: Option<&std::ffi::CStr>,
+        layer: &std::ffi::CStr,
     ) -> Result<Self> {
         let flags = flags | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = match vfs {
-            Some(vfs) => Connection::open_with_flags_and_vfs(address, flags, vfs),
-            None => Connection::open_with_flags(address, flags),
-        };
+        let connection = Connection::open_with_flags_and_vfs(address, flags, layer);
         let connection = connection.map_err(|error| explain(path, error))?;
         connection.busy_timeout(Duration::from_secs(60)).map_err(|error| explain(path, error))?;
         connection.set_prepared_statement_cache_capacity(64);
@@ -118,6 +123,15 @@ impl Catalogue {
 
     fn version(&self) -> Result<u32> {
         self.value("PRAGMA user_version", &[])
+    }
+
+    /// False once a repair has put another file in its place. Windows lets none do that.
+    pub(super) fn is_current(&self) -> bool {
+        let mut has_moved = 0;
+        #[cfg(unix)]
+        let _not_for_memory =
+            self.connection.file_control(DEFAULT_NAME, FileControl::HasMoved(&mut has_moved));
+        has_moved == 0
     }
 
     /// Readies a connection for commits.

@@ -11,7 +11,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use super::bitmap::Bitmap;
 use super::disk::Fill;
 use super::lookup::SEARCHED;
-use super::paths::{bytes_of, file_key, folder_range, mount_point};
+use super::paths::{bytes_of, file_key, folder_key, folder_range, mount_point};
 use super::{
     Catalogue, Column, ColumnId, Content, ContentHash, Described, FileRow, Presence, Problem,
     Segment, Settings, Store, segment,
@@ -19,6 +19,9 @@ use super::{
 use crate::media::Kind;
 use crate::media::walk::Stamp;
 use crate::{Error, Result};
+
+/// The kind of a content that a rebuilt catalogue knows only from a segment.
+pub(super) const UNKNOWN_KIND: u32 = 15;
 
 /// An open transaction. It reads as the catalogue that it changes.
 pub(crate) struct Commit<'a> {
@@ -41,6 +44,20 @@ impl Drop for Commit<'_> {
             // If this fails too, the log's unfinished end is ignored all the same.
             let _ = self.script("ROLLBACK");
         }
+    }
+}
+
+impl Catalogue {
+    pub(super) fn list_segment(
+        &self,
+        id: i64,
+        column: ColumnId,
+        segment: &Segment,
+        modified: i64,
+    ) -> Result<()> {
+        let (bytes, views) = (segment.byte_len() as i64, segment.len() as u32);
+        let sql = "INSERT INTO segments (id, col, seal, bytes, views, modified) VALUES (?, ?, ?, ?, ?, ?)";
+        self.run(sql, &[&id, &column, &segment.seal(), &bytes, &views, &modified]).map(drop)
     }
 }
 
@@ -115,10 +132,12 @@ impl<'a> Commit<'a> {
         if let Some(id) = self.column(name)? {
             return Ok(id);
         }
-        let sql = "INSERT INTO columns (name, kinds, standard) VALUES (?, ?, ?) RETURNING id";
+        let sql = "INSERT INTO columns (name, kinds, standard) VALUES (?1, ?2, ?3)
+                   ON CONFLICT DO UPDATE SET kinds = ?2, standard = ?3 RETURNING id";
         let id = self.value(sql, &[&name, &kinds, &standard])?;
         self.run(
-            "INSERT INTO owed SELECT ?, id FROM contents WHERE ? >> kind & 1",
+            "INSERT OR IGNORE INTO owed SELECT ?1, id FROM contents WHERE ?2 >> kind & 1
+             AND NOT EXISTS (SELECT 1 FROM described WHERE content = id AND col = ?1)",
             &[&id, &kinds],
         )?;
         Ok(id)
@@ -135,14 +154,14 @@ impl<'a> Commit<'a> {
     pub fn put_file(&self, path: &Path, row: &FileRow) -> Result<()> {
         let (key, name) = file_key(path);
         let known = self.folders.borrow().get(&key).copied();
-        let folder = known.map_or_else(
-            || self.put_folder(key, mount_point(path.parent().unwrap_or(path)), Presence::Online),
-            Ok,
-        )?;
+        let parent = path.parent().unwrap_or(path);
+        let folder = known
+            .map_or_else(|| self.put_folder(parent, mount_point(parent), Presence::Online), Ok)?;
         self.put_file_in(folder, name, row)
     }
 
-    pub(super) fn put_folder(&self, key: Vec<u8>, mount: &Path, presence: Presence) -> Result<i64> {
+    pub(super) fn put_folder(&self, path: &Path, mount: &Path, presence: Presence) -> Result<i64> {
+        let key = folder_key(path);
         let sql = "INSERT INTO folders (path, mount, presence) VALUES (?1, ?2, ?3)
                    ON CONFLICT (path) DO UPDATE SET mount = ?2, presence = ?3 RETURNING id";
         let id = self.value(sql, &[&key, &bytes_of(mount), &presence])?;
@@ -162,14 +181,21 @@ impl<'a> Commit<'a> {
             .map(drop)
     }
 
-    pub(super) fn put_content(&self, Content { hash, kind }: Content) -> Result<i64> {
-        if let Some(id) = self.content_id(hash)? {
-            return Ok(id);
-        }
-        self.run("INSERT INTO contents (hash, kind) VALUES (?, ?)", &[&hash, &kind])?;
-        let id = self.value("SELECT last_insert_rowid()", &[])?;
-        self.run("INSERT INTO owed SELECT id, ? FROM columns WHERE kinds >> ? & 1", &[&id, &kind])?;
-        Ok(id)
+    fn put_content(&self, Content { hash, kind }: Content) -> Result<i64> {
+        let id = match self.row("SELECT id, kind FROM contents WHERE hash = ?", &[&hash])? {
+            Some((id, UNKNOWN_KIND)) => {
+                self.run("UPDATE contents SET kind = ? WHERE id = ?", &[&kind, &id])?;
+                id
+            }
+            Some((id, _)) => return Ok(id),
+            None => {
+                self.run("INSERT INTO contents (hash, kind) VALUES (?, ?)", &[&hash, &kind])?;
+                self.value("SELECT last_insert_rowid()", &[])?
+            }
+        };
+        let sql = "INSERT OR IGNORE INTO owed SELECT id, ?1 FROM columns WHERE kinds >> ?2 & 1
+                   AND NOT EXISTS (SELECT 1 FROM described WHERE content = ?1 AND col = id)";
+        self.run(sql, &[&id, &kind]).map(|_| id)
     }
 
     /// Records how a column fared with a content. Returns false, and changes nothing, if the
@@ -230,20 +256,14 @@ impl<'a> Commit<'a> {
                 segment
             }
         };
-        self.list_segment(id, column, &segment)?;
+        let modified = self.store.disk.as_ref().map_or(0, |disk| disk.segment_time(id));
+        self.list_segment(id, column, &segment, modified)?;
         for content in segment.contents() {
             let (hash, views) = content?;
             let sql = "REPLACE INTO described SELECT id, ?, ?, ?, ? FROM contents WHERE hash = ?";
             self.run(sql, &[&column, &id, &(views.start as u32), &(views.len() as u32), &hash])?;
         }
         Ok(())
-    }
-
-    pub(super) fn list_segment(&self, id: i64, column: ColumnId, segment: &Segment) -> Result<()> {
-        let modified = self.store.disk.as_ref().map_or(0, |disk| disk.segment_time(id));
-        let (bytes, views) = (segment.byte_len() as i64, segment.len() as u32);
-        let sql = "INSERT INTO segments (id, col, seal, bytes, views, modified) VALUES (?, ?, ?, ?, ?, ?)";
-        self.run(sql, &[&id, &column, &segment.seal(), &bytes, &views, &modified]).map(drop)
     }
 
     pub fn set_presence(&self, folder: i64, presence: Presence) -> Result<()> {

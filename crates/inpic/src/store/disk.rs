@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use memmap2::Mmap;
 
 use super::manifest::{Manifest, Settings};
+use super::seam::{self, Step, Watched};
 use super::{FORMAT_VERSION, Segment};
 use crate::media::walk::Stamp;
 use crate::{Error, Notice, Progress, Result};
@@ -21,11 +22,19 @@ const DAMAGE_NOTE: &str = "inpic-damaged";
 
 /// The error for a damaged file of an index. It also leaves a note for the next update.
 pub(super) fn damage(path: &Path, reason: impl Into<String>) -> Error {
-    if path.is_absolute() && path.with_file_name(LOCK).exists() {
-        // An index that cannot take the note cannot be repaired either.
-        let _ = File::create(path.with_file_name(DAMAGE_NOTE));
+    if let Some(dir) = path.parent().filter(|dir| dir.is_absolute() && dir.join(LOCK).exists()) {
+        Disk { dir: dir.into(), writable: true }.note_damage();
     }
     Error::Corrupt { path: path.into(), reason: reason.into() }
+}
+
+/// The right to write. The system takes it back when the file is closed, or its process dies.
+pub(super) struct Lock(File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _holder_is_only_a_courtesy = self.0.set_len(0);
+    }
 }
 
 fn segment_id(name: &str) -> Option<i64> {
@@ -109,8 +118,8 @@ impl Disk {
         private().write(true).create(true).truncate(false).open(self.dir.join(LOCK))
     }
 
-    /// Waits to be the only writer. The system releases the lock when the file is closed.
-    pub fn lock(&self, progress: &dyn Progress) -> Result<File> {
+    /// Waits to be the only writer.
+    pub fn lock(&self, progress: &dyn Progress) -> Result<Lock> {
         let path = self.dir.join(LOCK);
         let mut file = self.lock_file().map_err(|cause| {
             let cause = io::Error::new(
@@ -137,7 +146,45 @@ impl Disk {
         }
         // Only a courtesy to those who wait, and a full disk must not stop `forget`.
         let _ = file.write_all(format!("{:<10}\n", std::process::id()).as_bytes());
-        Ok(file)
+        Ok(Lock(file))
+    }
+
+    pub fn note_damage(&self) {
+        // An index that cannot take the note cannot be repaired either.
+        if !self.has_damage_note()
+            && private().write(true).create_new(true).open(self.dir.join(DAMAGE_NOTE)).is_ok()
+        {
+            let _ = self.sync();
+        }
+    }
+
+    pub fn has_damage_note(&self) -> bool {
+        self.dir.join(DAMAGE_NOTE).exists()
+    }
+
+    pub fn clear_damage_note(&self) -> Result<()> {
+        remove(&self.dir.join(DAMAGE_NOTE))
+    }
+
+    pub fn remove_catalogue(&self) -> Result<()> {
+        ["", "-wal", "-shm", "-journal"]
+            .iter()
+            .try_for_each(|end| remove(&self.dir.join(format!("{CATALOGUE}{end}"))))
+    }
+
+    pub fn byte_len(&self) -> u64 {
+        let files = self.dir.read_dir().into_iter().flatten();
+        files.filter_map(|file| Some(file.ok()?.metadata().ok()?.len())).sum()
+    }
+
+    /// The manifest's copy of the settings.
+    pub fn settings(&self) -> Result<Settings> {
+        let reason = match self.manifest()? {
+            Some(Manifest::Current(settings)) => return Ok(settings),
+            Some(_) => "the file fails its checksum",
+            None => "the file is missing",
+        };
+        Err(damage(&self.dir.join(MANIFEST), reason))
     }
 
     pub fn has_manifest(&self) -> bool {
@@ -162,12 +209,16 @@ impl Disk {
         self.write_file(&new, &|out, path| {
             out.write_all(text.as_bytes()).map_err(Error::io(path))
         })?;
-        fs::rename(&new, self.dir.join(MANIFEST)).map_err(Error::io(&new))?;
+        let rename = |()| fs::rename(&new, self.dir.join(MANIFEST));
+        seam::before(Step::Write, &new).and_then(rename).map_err(Error::io(&new))?;
         self.sync()
     }
 
+    /// In order of age.
     pub fn segment_ids(&self) -> Result<Vec<i64>> {
-        Ok(self.names()?.iter().filter_map(|name| segment_id(name)).collect())
+        let mut ids: Vec<_> = self.names()?.iter().filter_map(|name| segment_id(name)).collect();
+        ids.sort_unstable();
+        Ok(ids)
     }
 
     pub fn segment_path(&self, id: i64) -> PathBuf {
@@ -206,20 +257,23 @@ impl Disk {
 
     /// Writes and syncs a file, or leaves none.
     fn write_file(&self, path: &Path, fill: Fill) -> Result<()> {
-        let mut file = private()
+        let file = private()
             .write(true)
             .create(true)
             .truncate(true)
             .open(path)
             .map_err(Error::io(path))?;
-        let written = fill(&mut file, path).and_then(|()| file.sync_all().map_err(Error::io(path)));
+        let mut file = Watched(&file, path);
+        let written = fill(&mut file, path).and_then(|()| file.flush().map_err(Error::io(path)));
         written.inspect_err(|_| drop(remove(path)))
     }
 
     /// Makes the folder's names last, which must happen before a commit relies on them.
     fn sync(&self) -> Result<()> {
         if cfg!(unix) {
-            File::open(&self.dir).and_then(|dir| dir.sync_all()).map_err(Error::io(&self.dir))?;
+            File::open(&self.dir)
+                .and_then(|dir| Watched(&dir, &self.dir).flush())
+                .map_err(Error::io(&self.dir))?;
         }
         Ok(())
     }
@@ -237,7 +291,7 @@ pub(super) fn private() -> fs::OpenOptions {
 }
 
 fn remove(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
+    match seam::before(Step::Write, path).and_then(|()| fs::remove_file(path)) {
         Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::io(path)(cause)),
         _ => Ok(()),
     }

@@ -14,7 +14,7 @@ use crate::media::walk::Stamp;
 pub(crate) type ColumnId = i64;
 
 /// Whether a folder's files could be reached at the last update.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Presence {
     Online,
     /// Its disk is unplugged, or it cannot be listed. Its files are still searched.
@@ -68,7 +68,7 @@ pub(crate) struct SegmentRow {
 const STAMP: &str = "size, modified, changed, inode";
 const FOLDERS: &str = "SELECT id, path, mount, presence FROM folders";
 
-fn joined(folder: Vec<u8>, name: Vec<u8>) -> PathBuf {
+pub(super) fn joined(folder: Vec<u8>, name: Vec<u8>) -> PathBuf {
     path_from_bytes([folder, name].concat())
 }
 
@@ -82,8 +82,11 @@ impl Catalogue {
         self.value("SELECT NOT EXISTS (SELECT 1 FROM contents)", &[])
     }
 
+    /// A column that a rebuilt catalogue knows only from its segments does not count.
     pub fn column(&self, name: &str) -> Result<Option<ColumnId>> {
-        Ok(self.row("SELECT id FROM columns WHERE name = ?", &[&name])?.map(|(id,)| id))
+        Ok(self
+            .row("SELECT id FROM columns WHERE name = ? AND kinds != 0", &[&name])?
+            .map(|(id,)| id))
     }
 
     /// The names of the columns that `index` fills.
@@ -112,6 +115,10 @@ impl Catalogue {
     pub fn folders_under(&self, path: &Path) -> Result<Vec<Folder>> {
         let [first, end] = folder_range(path);
         self.folders(&format!("{FOLDERS} WHERE path >= ? AND path < ?"), &[&first, &end])
+    }
+
+    pub(super) fn all_folders(&self) -> Result<Vec<Folder>> {
+        self.folders(FOLDERS, &[])
     }
 
     /// The folders that hold a content.
@@ -230,37 +237,6 @@ impl Catalogue {
         self.each_in(roots, &sql, Some(&column), |(folder, name, presence)| {
             visit(joined(folder, name), presence)
         })
-    }
-
-    /// Visits each file in scope with its folder's presence, and why it is not media if it is not.
-    pub fn each_state(
-        &self,
-        roots: &Roots,
-        mut visit: impl FnMut(Presence, Option<Cause>),
-    ) -> Result<()> {
-        let select =
-            "SELECT presence, cause FROM folders CROSS JOIN files WHERE folder = folders.id";
-        self.each_in(roots, select, None, |(presence, cause)| {
-            visit(presence, cause);
-            Ok(())
-        })
-    }
-
-    /// Each media file that one of `columns`, or any column if there are none, has a problem with.
-    pub fn troubled_media(&self, columns: Option<&[ColumnId]>) -> Result<Vec<(PathBuf, Problem)>> {
-        let sql = "SELECT path, name, col, problems.cause, problems.reason FROM problems CROSS JOIN files CROSS JOIN folders
-                   WHERE files.content = problems.content AND folders.id = folder AND presence = 0 ORDER BY path, name, problems.cause";
-        let mut found: Vec<(PathBuf, Problem)> = Vec::new();
-        self.each(sql, &[], |(folder, name, column, cause, reason)| {
-            let path = joined(folder, name);
-            if columns.is_none_or(|columns| columns.contains(&column))
-                && found.last().is_none_or(|last| last.0 != path)
-            {
-                found.push((path, Problem { cause, reason }));
-            }
-            Ok(())
-        })?;
-        Ok(found)
     }
 
     /// The searched media files in scope: all, or those that hold one content.

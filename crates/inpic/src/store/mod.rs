@@ -6,14 +6,19 @@
 
 mod bitmap;
 mod catalogue;
+mod census;
 mod column;
 mod commit;
 mod compact;
 mod disk;
+mod import;
 mod lookup;
 mod manifest;
+mod pages;
 mod paths;
 mod problem;
+mod repair;
+pub(crate) mod seam;
 mod segment;
 mod snapshot;
 
@@ -23,6 +28,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::{Error, Progress, Result};
 pub(crate) use catalogue::Catalogue;
+pub use census::ColumnInfo;
 pub(crate) use column::{Column, ContentHash, Described, Layout, View};
 pub(crate) use commit::Commit;
 pub(crate) use compact::Tidiness;
@@ -31,6 +37,7 @@ pub(crate) use lookup::{ColumnId, Content, FileRow, Folder, Presence, SegmentRow
 pub(crate) use manifest::Settings;
 pub(crate) use paths::{Root, Roots, is_unplugged, path_from_bytes};
 pub use problem::{Cause, Problem};
+pub use repair::Damage;
 #[allow(unused_imports)]
 pub(crate) use segment::{List, SLACK, Segment, validate};
 #[allow(unused_imports)]
@@ -61,7 +68,7 @@ impl Store {
             let _lock = disk.is_writable().then(|| disk.lock(&())).transpose()?;
             // The manifest is written last, so without it or any segment nothing was ever stored.
             if !disk.has_manifest() && disk.segment_ids()?.is_empty() {
-                let catalogue = Catalogue::create(&store.address, false)?;
+                let catalogue = Catalogue::create(&store.address, false, |_| Ok(()))?;
                 disk.write_manifest(&catalogue.settings()?)?;
                 store.readers.lock().unwrap().push(catalogue);
             }
@@ -78,7 +85,8 @@ impl Store {
         static MADE: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
         let number = MADE.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
         let store = Self::new(format!("/inpic-{number}").into(), None);
-        *store.writer.lock().unwrap() = Some(Catalogue::create(&store.address, true)?.tracking()?);
+        *store.writer.lock().unwrap() =
+            Some(Catalogue::create(&store.address, true, |_| Ok(()))?.tracking()?);
         Ok(store)
     }
 
@@ -111,7 +119,7 @@ impl Store {
 
     /// Reads from one commit. It never waits for a writer on disk. `work` must not write.
     pub fn read<T>(&self, work: impl FnOnce(&Catalogue) -> Result<T>) -> Result<T> {
-        let idle = self.readers.lock().unwrap().pop();
+        let idle = self.readers.lock().unwrap().pop().filter(Catalogue::is_current);
         let catalogue = idle.map_or_else(|| self.connect(), Ok)?;
         catalogue.run("BEGIN", &[])?;
         let answer = work(&catalogue)?;
@@ -128,13 +136,29 @@ impl Store {
     ) -> Result<T> {
         let mut writer = self.writer.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         let _lock = self.disk.as_ref().map(|disk| disk.lock(progress)).transpose()?;
-        if writer.is_none() {
+        if !writer.as_ref().is_some_and(Catalogue::is_current) {
             *writer = Some(self.connect()?.tracking()?);
         }
         let commit = Commit::begin(self, writer.as_ref().expect("it was just connected"))?;
         let answer = work(&commit)?;
         commit.finish()?;
         Ok(answer)
+    }
+
+    /// Rewrites the catalogue and empties its log, so that no trace of a removed row stays.
+    pub fn scrub(&self, progress: &dyn Progress) -> Result<()> {
+        let Some(disk) = &self.disk else { return Ok(()) };
+        let (_lock, catalogue) = (disk.lock(progress)?, self.connect()?);
+        catalogue.script("PRAGMA secure_delete = ON; VACUUM")?;
+        while catalogue.value("PRAGMA wal_checkpoint(TRUNCATE)", &[])? {
+            progress.check_cancelled()?;
+        }
+        Ok(())
+    }
+
+    /// The size of the index's files.
+    pub fn byte_len(&self) -> u64 {
+        self.disk.as_ref().map_or(0, Disk::byte_len)
     }
 
     /// Maps a segment that the catalogue names.
@@ -144,9 +168,7 @@ impl Store {
         }
         let segment =
             Arc::new(self.disk.as_ref().ok_or_else(|| lost(row.id))?.open_segment(row.id)?);
-        if segment.seal() != row.seal {
-            return Err(segment.corrupt("it is not the file that was written under this name"));
-        }
+        segment.has_seal(row.seal)?;
         self.segments.lock().unwrap().insert(row.id, segment.clone());
         Ok(segment)
     }

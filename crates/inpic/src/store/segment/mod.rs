@@ -106,6 +106,14 @@ impl Segment {
         self.footer.seal
     }
 
+    /// Makes sure that this is the file that the catalogue means.
+    pub fn has_seal(&self, seal: u32) -> Result<()> {
+        if self.seal() != seal {
+            return Err(self.corrupt("it is not the file that was written under this name"));
+        }
+        Ok(())
+    }
+
     /// The id of the column that wrote it.
     pub fn column(&self) -> Result<&str> {
         let id = self.read(self.sections.column, self.footer.column_len as usize)?;

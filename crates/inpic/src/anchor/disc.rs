@@ -18,7 +18,7 @@ pub(crate) const RADIUS: usize = 8;
 /// The numbers in a descriptor.
 pub(crate) const DIMENSIONS: usize = 28;
 /// The length of a descriptor.
-pub(crate) const UNIT: f32 = 127.0;
+pub(crate) const UNIT: f32 = 90.0;
 
 /// Order `m` and zero `z` of each harmonic. The first gives the angle, so it is real once turned;
 /// the next three are real by nature.
@@ -41,6 +41,8 @@ const HARMONICS: [(usize, f32); 16] = [
     (7, 11.0864),
 ];
 const REAL: usize = 4;
+/// The imaginary part of the lowest harmonic of order 2, which noise seldom changes the sign of.
+const HANDED: usize = 9;
 
 /// The real harmonics, then the real and imaginary part of each of the others.
 pub(crate) type Descriptor = [i8; DIMENSIONS];
@@ -159,6 +161,21 @@ fn turn_upright(at: [f32; 2], [re, im]: [[f32; 16]; 2]) -> Anchor {
 }
 
 impl Anchor {
+    /// Positive or negative, and the opposite in a mirror. The index keeps each anchor the way round
+    /// that makes it positive, so one look-up finds a spot and its mirror image.
+    pub fn handedness(&self) -> i8 {
+        self.descriptor[HANDED]
+    }
+
+    /// The descriptor as the index keeps it, and whether that is the mirrored one.
+    pub fn right_handed(&self) -> (Descriptor, bool) {
+        if self.handedness() < 0 {
+            (self.mirrored().descriptor, true)
+        } else {
+            (self.descriptor, false)
+        }
+    }
+
     /// The anchor that the same spot has in the plane flipped left to right, `at` aside.
     pub fn mirrored(mut self) -> Self {
         for imaginary in self.descriptor[REAL + 1..].iter_mut().step_by(2) {

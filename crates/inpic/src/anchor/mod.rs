@@ -6,6 +6,7 @@
 pub(crate) mod codebook;
 mod detect;
 mod disc;
+mod node;
 mod train;
 
 pub(crate) use detect::MARGIN;

@@ -3,8 +3,9 @@
 use fearless_simd::dispatch;
 use rayon::prelude::*;
 
-use super::codebook::{FAN, Node, PAIRS, WORDS, Words, centre, nearest_child};
+use super::codebook::{WORDS, Words, residual};
 use super::disc::{DIMENSIONS, Descriptor};
+use super::node::{FAN, Node, PAIRS, Seeker};
 use crate::{Plane, simd};
 
 const ROUNDS: usize = 14;
@@ -14,7 +15,7 @@ const SAMPLE: usize = 400_000;
 /// The bytes of a codebook fitted to the anchors of `planes`, which should have millions of them.
 pub fn train_codebook(planes: impl ParallelIterator<Item = Plane>) -> Vec<u8> {
     let anchors = planes.flat_map_iter(|plane| super::anchors(&plane, 8));
-    let mut points: Vec<Descriptor> = anchors.map(|anchor| anchor.descriptor).collect();
+    let mut points: Vec<Descriptor> = anchors.map(|anchor| anchor.right_handed().0).collect();
     fastrand::Rng::with_seed(0).shuffle(&mut points);
     let sample = &points[..points.len().min(SAMPLE)];
 
@@ -25,24 +26,23 @@ pub fn train_codebook(planes: impl ParallelIterator<Item = Plane>) -> Vec<u8> {
     }
     let branches: Vec<Node> = branches.par_iter().map(|points| k_means(points, FAN)).collect();
 
-    let residual = |point: &Descriptor| -> Descriptor {
+    let left_over = |point: &Descriptor| -> Descriptor {
         let branch = &branches[nearest(&root, point)];
-        let leaf = centre(branch, nearest(branch, point));
-        std::array::from_fn(|i| point[i].saturating_sub(leaf[i]))
+        residual(point, &branch.centre(nearest(branch, point)))
     };
-    let residuals: Vec<Descriptor> = sample.iter().step_by(8).map(residual).collect();
+    let residuals: Vec<Descriptor> = sample.iter().step_by(8).map(left_over).collect();
     let words: Words = std::array::from_fn::<_, PAIRS, _>(|pair| {
         let alone =
             |point: &Descriptor| std::array::from_fn(|i| if i / 2 == pair { point[i] } else { 0 });
         let node = k_means(&residuals.iter().map(alone).collect::<Vec<_>>(), WORDS);
-        std::array::from_fn(|word| node[pair][word])
+        std::array::from_fn(|word| node.centre(word).as_chunks().0[pair])
     });
     [bytemuck::bytes_of(&words), bytemuck::bytes_of(&root), bytemuck::cast_slice(&branches)]
         .concat()
 }
 
 fn nearest(node: &Node, point: &Descriptor) -> usize {
-    dispatch!(simd::level(), simd => nearest_child(simd, node, point))
+    dispatch!(simd::level(), simd => Seeker::new(simd, point).nearest(node))
 }
 
 /// A node whose first `k` children are fitted to `points`; any others repeat them.
@@ -50,16 +50,12 @@ fn k_means(points: &[Descriptor], k: usize) -> Node {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut any = || rng.choice(points).copied().unwrap_or_default();
     let mut centres: Vec<Descriptor> = (0..k).map(|_| any()).collect();
-    let node_of = |centres: &[Descriptor]| -> Node {
-        std::array::from_fn(|pair| {
-            std::array::from_fn(|child| centres[child % k].as_chunks().0[pair])
-        })
-    };
+    let node_of = |centres: &[Descriptor]| Node::new(|child| centres[child % k]);
     for _ in 0..ROUNDS {
         let node = node_of(&centres);
         let mut sums = vec![(0.0, [0.0f64; DIMENSIONS]); k];
         for point in points {
-            let (count, sum) = &mut sums[nearest(&node, point)];
+            let (count, sum) = &mut sums[nearest(&node, point) % k];
             *count += 1.0;
             sum.iter_mut().zip(point).for_each(|(sum, &value)| *sum += f64::from(value));
         }

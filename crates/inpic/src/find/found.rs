@@ -32,7 +32,7 @@ impl Found {
 pub struct Stats {
     /// Spent decoding the query.
     pub reading: Duration,
-    /// Anchors looked up in the index, mirror images included.
+    /// Anchors looked up in the index.
     pub probes: u64,
     /// Proposals aligned on previews.
     pub aligned: u64,

@@ -24,7 +24,7 @@ pub(crate) struct Fragments {
 
 impl Column for Fragments {
     fn id(&self) -> String {
-        format!("fragment-1@{}", self.detail_megapixels)
+        format!("fragments-1@{}", self.detail_megapixels)
     }
 
     fn layout(&self) -> Layout {
@@ -79,10 +79,11 @@ pub(crate) fn describe(
     let mut rows = Vec::new();
     for level in 0..levels.sizes().count() {
         for anchor in anchor::anchors(pyramid.level(level), SPACING) {
-            let (leaf, code) = codebook::encode(&anchor.descriptor);
+            let (descriptor, flipped) = anchor.right_handed();
+            let (leaf, code) = codebook::encode(&descriptor);
             rows.extend(u32::from(leaf).to_le_bytes());
             rows.extend(code);
-            rows.extend(levels.pack(level, &anchor).to_le_bytes());
+            rows.extend(levels.pack(level, &anchor, flipped).to_le_bytes());
         }
     }
     let is_small = levels.first[0] * levels.first[1] < 4 * SMALLEST_PREVIEW;

@@ -8,8 +8,8 @@ use crate::anchor::{Anchor, MARGIN};
 /// A first level with fewer samples than this is doubled, up to twice the picture's own size.
 const FEWEST_SAMPLES: f64 = 8000.0;
 const ANGLE_BITS: u32 = 6;
-/// The largest working size whose places fit beside the angle in 32 bits.
-const MOST_MEGAPIXELS: f64 = 48.0;
+/// The largest working size whose places fit beside the flip and the angle in 32 bits.
+const MOST_MEGAPIXELS: f64 = 24.0;
 
 /// A picture's levels: the first at half its working size, each of the rest half the one before.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +26,8 @@ pub(super) struct Place {
     /// The pixels in one sample of its level.
     pub step: [f64; 2],
     pub angle: f64,
+    /// Whether its code is that of its mirror image.
+    pub flipped: bool,
 }
 
 impl Levels {
@@ -49,20 +51,21 @@ impl Levels {
             .take_while(|size| size[0].min(size[1]) > 2 * MARGIN)
     }
 
-    /// Numbers the quarter samples of all levels in turn, and puts the angle below that.
-    pub fn pack(&self, level: usize, anchor: &Anchor) -> u32 {
+    /// Numbers the quarter samples of all levels in turn, and puts `flipped` and the angle below that.
+    pub fn pack(&self, level: usize, anchor: &Anchor, flipped: bool) -> u32 {
         let before: usize =
             self.sizes().take(level).map(|[width, height]| 4 * width * height).sum();
         let [x, y] = anchor.at.map(|t| (2.0 * t) as usize);
         let turns =
             (anchor.angle / TAU * (1 << ANGLE_BITS) as f32 + 0.5 + (1 << ANGLE_BITS) as f32) as u32;
-        ((before + y * 2 * (self.first[0] >> level) + x) as u32) << ANGLE_BITS
+        (((before + y * 2 * (self.first[0] >> level) + x) as u32) << 1 | u32::from(flipped))
+            << ANGLE_BITS
             | (turns % (1 << ANGLE_BITS))
     }
 
     /// `None` for a number that [`Self::pack`] cannot have made.
     pub fn unpack(&self, packed: u32) -> Option<Place> {
-        let mut number = (packed >> ANGLE_BITS) as usize;
+        let mut number = (packed >> (ANGLE_BITS + 1)) as usize;
         for (level, [width, height]) in self.sizes().enumerate() {
             if number < 4 * width * height {
                 let step = [0, 1].map(|axis| {
@@ -72,6 +75,7 @@ impl Levels {
                 return Some(Place {
                     at: [0, 1].map(|axis| (half_samples[axis] as f64 + 0.5) / 2.0 * step[axis]),
                     step,
+                    flipped: packed >> ANGLE_BITS & 1 == 1,
                     angle: f64::from(packed % (1 << ANGLE_BITS)) / f64::from(1 << ANGLE_BITS)
                         * f64::from(TAU),
                 });
@@ -97,7 +101,8 @@ mod tests {
                 let at = size.map(|side| side as f32 - 1.0 - 5.0 * rng.f32());
                 let anchor =
                     Anchor { at, angle: (rng.f32() - 0.5) * TAU, descriptor: Default::default() };
-                let place = levels.unpack(levels.pack(level, &anchor)).unwrap();
+                let place = levels.unpack(levels.pack(level, &anchor, level == 1)).unwrap();
+                assert_eq!(place.flipped, level == 1);
                 assert!(
                     (0..2).all(|axis| (place.at[axis] / place.step[axis] - f64::from(at[axis]))
                         .abs()

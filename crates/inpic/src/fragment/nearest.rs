@@ -3,7 +3,7 @@
 //! The result depends on the pictures in scope alone, not on how they are cut into segments or on
 //! what else the index holds.
 
-use fearless_simd::{dispatch, prelude::*, u8x16, u8x64};
+use fearless_simd::{dispatch, prelude::*, u8x16, u8x32};
 
 use super::probe::Probe;
 use crate::anchor::codebook::{self, CODE_BYTES, Table};
@@ -14,6 +14,9 @@ use crate::{Result, simd};
 const FARTHEST: u8 = 200;
 /// About what coding adds to the distance between equal descriptors.
 const CODING_ERROR: f32 = 10.0;
+
+const LANES: usize = 32;
+const KEYS_AT_ONCE: usize = 8;
 
 /// How hard to look.
 #[derive(Clone, Copy)]
@@ -31,6 +34,8 @@ pub(super) struct Pair {
     /// The stored anchor's packed place.
     pub place: u32,
     pub probe: u32,
+    /// Whether the probe was mirrored to look it up.
+    pub flipped: bool,
     /// Higher the more the anchor stands out from the probe's other neighbours.
     pub weight: f32,
 }
@@ -43,51 +48,55 @@ pub(super) fn pairs_into(
     reach: Reach,
     pairs: &mut Vec<Pair>,
 ) -> Result<()> {
-    let mut leaves = Vec::with_capacity(reach.leaves * (probes.len() - first));
-    for probe in &probes[first..] {
-        codebook::nearest_leaves_into(
-            &probe.anchor.descriptor,
-            reach.branches,
-            reach.leaves,
-            &mut leaves,
-        );
-    }
-    let mut lists = Vec::with_capacity(leaves.len() * parts.len());
-    for &leaf in &leaves {
-        for part in parts {
-            lists.push(part.segment.postings(leaf.into())?);
-        }
-    }
     let mut nearest = Nearest::new(reach.neighbours + 1);
-    let mut found = Vec::new();
-    for (i, probe) in probes[first..].iter().enumerate() {
-        nearest.clear();
-        dispatch!(simd::level(), simd => for slot in i * reach.leaves..(i + 1) * reach.leaves {
-            let table = codebook::table(simd, &probe.anchor.descriptor, leaves[slot]);
-            for (number, part) in (slot * parts.len()..).zip(parts) {
-                let list = &lists[number];
-                let in_scope = |entry: usize| part.contains(list.view(entry));
-                scan(simd, list, &table, number as u32, &in_scope, &mut nearest);
+    let (mut leaves, mut lists, mut found) = (Vec::new(), Vec::new(), Vec::new());
+    let keys: Vec<_> = (first as u32..)
+        .zip(&probes[first..])
+        .flat_map(|(number, probe)| probe.keys().map(move |key| (number, key)))
+        .collect();
+    // Lists are asked for a few keys ahead of their scan, which would otherwise wait for memory.
+    for keys in keys.chunks(KEYS_AT_ONCE) {
+        leaves.clear();
+        for (_, (descriptor, _)) in keys {
+            codebook::nearest_leaves_into(descriptor, reach.branches, reach.leaves, &mut leaves);
+        }
+        lists.clear();
+        for leaf in &leaves {
+            for part in parts {
+                lists.push(part.segment.postings(leaf.number.into())?);
             }
-        });
-        found.clear();
-        found.extend(nearest.entries().map(|(distance, number, entry)| {
-            let list = &lists[number];
-            let place = u32::from_le_bytes(std::array::from_fn(|byte| list.tail(entry)[byte]));
-            ((distance, place), (number % parts.len()) as u32, list.view(entry) as u32)
-        }));
-        found.sort_unstable();
-        // Anchors that tie on place as well as distance belong to near-identical pictures, and all stay.
-        let Some(&(last, ..)) = found.get(reach.neighbours - 1).or(found.last()) else { continue };
-        let usual = f32::from(found.get(reach.neighbours).map_or(FARTHEST, |entry| entry.0.0))
-            + CODING_ERROR;
-        pairs.extend(found.iter().take_while(|entry| entry.0 <= last).map(
-            |&((distance, place), part, view)| {
-                let distance = f32::from(distance) + CODING_ERROR;
-                let weight = (usual / distance).ln() + 6.0 / distance;
-                Pair { part, view, place, probe: (first + i) as u32, weight }
-            },
-        ));
+        }
+        lists.iter().for_each(|list| simd::prefetch(list.planes));
+        for (i, &(probe, (_, flipped))) in keys.iter().enumerate() {
+            nearest.clear();
+            dispatch!(simd::level(), simd => for slot in i * reach.leaves..(i + 1) * reach.leaves {
+                let table = leaves[slot].table(simd);
+                for (number, part) in (slot * parts.len()..).zip(parts) {
+                    let list = &lists[number];
+                    scan(simd, list, &table, number as u32, part, &mut nearest);
+                }
+            });
+            found.clear();
+            found.extend(nearest.entries().map(|(distance, number, entry)| {
+                let list = &lists[number];
+                let place = u32::from_le_bytes(std::array::from_fn(|byte| list.tail(entry)[byte]));
+                ((distance, place), (number % parts.len()) as u32, list.view(entry) as u32)
+            }));
+            found.sort_unstable();
+            // Anchors that tie on place as well as distance belong to near-identical pictures, and all stay.
+            let Some(&(last, ..)) = found.get(reach.neighbours - 1).or(found.last()) else {
+                continue;
+            };
+            let usual = f32::from(found.get(reach.neighbours).map_or(FARTHEST, |entry| entry.0.0))
+                + CODING_ERROR;
+            pairs.extend(found.iter().take_while(|entry| entry.0 <= last).map(
+                |&((distance, place), part, view)| {
+                    let distance = f32::from(distance) + CODING_ERROR;
+                    let weight = (usual / distance).ln() + 6.0 / distance;
+                    Pair { part, view, place, probe, flipped, weight }
+                },
+            ));
+        }
     }
     Ok(())
 }
@@ -137,21 +146,24 @@ fn scan<S: Simd>(
     list: &List,
     table: &Table,
     number: u32,
-    in_scope: &impl Fn(usize) -> bool,
+    part: &Part,
     nearest: &mut Nearest,
 ) {
-    for first in (0..list.len).step_by(64) {
+    let is_whole = part.in_scope() == part.segment.len();
+    for first in (0..list.len).step_by(LANES) {
         let distances = distances(simd, list.planes, list.len, first, table);
         for lane in simd::set_bits(distances.simd_le(nearest.limit).to_bitmask(), list.len - first)
         {
-            if distances[lane] <= nearest.limit && in_scope(first + lane) {
+            if distances[lane] <= nearest.limit
+                && (is_whole || part.contains(list.view(first + lane)))
+            {
                 nearest.push(distances[lane], number, first + lane);
             }
         }
     }
 }
 
-/// The distances to 64 codes from `first` on, among `count` that are stored byte plane by byte plane.
+/// The distances to the codes from `first` on, among `count` that are stored byte plane by byte plane.
 #[inline(always)]
 fn distances<S: Simd>(
     simd: S,
@@ -159,12 +171,12 @@ fn distances<S: Simd>(
     count: usize,
     first: usize,
     table: &Table,
-) -> u8x64<S> {
-    let mut sums = [u8x64::splat(simd, 0); 2];
+) -> u8x32<S> {
+    let mut sums = [u8x32::splat(simd, 0); 2];
     for byte in 0..CODE_BYTES {
-        let codes = u8x64::from_slice(simd, &planes[byte * count + first..][..64]);
+        let codes = u8x32::from_slice(simd, &planes[byte * count + first..][..LANES]);
         for (half, words) in [codes & 15, codes >> 4].into_iter().enumerate() {
-            let row = u8x64::block_splat(u8x16::load_array_ref(simd, &table[2 * byte + half]));
+            let row = u8x32::block_splat(u8x16::load_array_ref(simd, &table[2 * byte + half]));
             sums[half] = sums[half].saturating_add(row.swizzle_dyn_within_blocks(words));
         }
     }
@@ -189,7 +201,7 @@ mod tests {
             };
             for (level, first) in simd::levels()
                 .into_iter()
-                .flat_map(|level| (0..count).step_by(64).map(move |i| (level, i)))
+                .flat_map(|level| (0..count).step_by(LANES).map(move |i| (level, i)))
             {
                 let found = dispatch!(level, simd => distances(simd, &planes, count, first, &table).to_array());
                 assert!(

@@ -3,7 +3,7 @@
 
 use crate::Plane;
 use crate::align::{Pattern, Point};
-use crate::anchor::{self, Anchor, MARGIN, RADIUS};
+use crate::anchor::{self, Anchor, Descriptor, MARGIN, RADIUS};
 
 const SCALES_PER_OCTAVE: f64 = 5.0;
 /// A small query is enlarged up to this much.
@@ -19,13 +19,21 @@ pub(super) struct Probe {
     pub at: Point,
     /// The query's pixels in one sample.
     pub step: [f64; 2],
-    pub mirrored: bool,
     pub negative: bool,
 }
 
 impl Probe {
     pub fn negated(&self) -> Self {
         Self { anchor: self.anchor.negated(), negative: true, ..*self }
+    }
+
+    /// The descriptors that the index may keep this spot under, and whether each is the mirrored one.
+    pub fn keys(&self) -> impl Iterator<Item = (Descriptor, bool)> {
+        let handedness = self.anchor.handedness();
+        let either = super::knob("HD", 5.0) as i8;
+        let own = (handedness >= -either).then_some((self.anchor.descriptor, false));
+        own.into_iter()
+            .chain((handedness <= either).then(|| (self.anchor.mirrored().descriptor, true)))
     }
 }
 
@@ -45,7 +53,7 @@ impl<'a> Scales<'a> {
         Self { pattern, stretch, next: (coarsest.log2() * SCALES_PER_OCTAVE).ceil() as i32 }
     }
 
-    /// The probes of further scales, each followed by its mirror image: about `count` pairs, from
+    /// The probes of further scales: about `count`, from
     /// at least `scales` scales. Places that `wanted` refuses count but give none.
     pub fn advance(
         &mut self,
@@ -73,11 +81,7 @@ impl<'a> Scales<'a> {
                 let step = exact.map(f64::recip);
                 let at = [0, 1].map(|axis| f64::from(anchor.at[axis]) * step[axis]);
                 if wanted(at) {
-                    let probe = Probe { anchor, at, step, mirrored: false, negative: false };
-                    probes.extend([
-                        probe,
-                        Probe { anchor: anchor.mirrored(), mirrored: true, ..probe },
-                    ]);
+                    probes.push(Probe { anchor, at, step, negative: false });
                 }
             }
             (self.next, done) = (self.next + 1, done + 1);

@@ -121,7 +121,7 @@ impl<'a> Search<'a> {
             self.verify(reach, knob("P3", 24.0) as usize, judge)?;
         }
         self.widen(judge)?;
-        Ok(Work { anchors: first / 2, ..self.work })
+        Ok(Work { anchors: first, ..self.work })
     }
 
     /// The proposals of a first round alone, best first and unchecked.

@@ -1,6 +1,8 @@
 //! Turns pairs into proposals. Each pair implies a scale, an angle and a position; the pairs of
 //! one picture that imply the same vote together.
 
+use std::f32::consts::PI;
+
 use super::levels::{Levels, Place};
 use super::nearest::Pair;
 use super::probe::Probe;
@@ -62,7 +64,9 @@ pub(super) fn proposals(
         let segment = &parts[group[0].part as usize].segment;
         let view = segment.view(group[0].view as usize)?;
         let levels = Levels::new([view.width, view.height], detail_megapixels);
-        group.sort_unstable_by_key(|pair| (!pair.weight.to_bits(), pair.probe, pair.place));
+        group.sort_unstable_by_key(|pair| {
+            (!pair.weight.to_bits(), pair.probe, pair.place, pair.flipped)
+        });
         links.clear();
         links.extend(group.iter().filter_map(|pair| {
             Some(Link::new(*pair, &probes[pair.probe as usize], levels.unpack(pair.place)?))
@@ -88,11 +92,13 @@ pub(super) fn proposals(
 
 impl Link {
     fn new(pair: Pair, probe: &Probe, to: Place) -> Self {
-        let (sin, cos) = (to.angle as f32 - probe.anchor.angle).sin_cos();
+        let mirrored = pair.flipped != to.flipped;
+        let angle = if mirrored { PI - probe.anchor.angle } else { probe.anchor.angle };
+        let (sin, cos) = (to.angle as f32 - angle).sin_cos();
         let turn = [[cos, -sin], [sin, cos]].map(|row| row.map(f64::from));
-        let shrink = [if probe.mirrored { -1.0 } else { 1.0 } / probe.step[0], 1.0 / probe.step[1]];
+        let shrink = [if mirrored { -1.0 } else { 1.0 } / probe.step[0], 1.0 / probe.step[1]];
         let linear = [0, 1].map(|i| [0, 1].map(|j| to.step[i] * turn[i][j] * shrink[j]));
-        Self { pair, from: probe.at, to, linear, manner: [probe.mirrored, probe.negative] }
+        Self { pair, from: probe.at, to, linear, manner: [mirrored, probe.negative] }
     }
 
     fn agrees_with(&self, seed: &Self) -> bool {

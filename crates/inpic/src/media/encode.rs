@@ -1,5 +1,7 @@
 //! Pictures as files, for showing results.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 
 use image::codecs::jpeg::JpegEncoder;
@@ -26,9 +28,24 @@ pub fn encode_jpeg(picture: &Picture, quality: u8) -> Result<Vec<u8>> {
     Ok(file)
 }
 
-/// Writes the picture to a PNG file.
+/// Writes the picture to a PNG file. It replaces no file but one that it wrote before.
 pub fn write_png(picture: &Picture, path: &Path) -> Result<()> {
-    std::fs::write(path, encode_png(picture)?).map_err(Error::io(path))
+    const HEADER_BYTES: usize = 33;
+    const TEXT: &[u8] = b"tEXtSoftware\0inpic";
+    let (len, checksum) = (TEXT.len() as u32 - 4, crc32fast::hash(TEXT));
+    let mark = [&len.to_be_bytes(), TEXT, &checksum.to_be_bytes()].concat();
+    if path.metadata().is_ok_and(|old| old.is_file() && old.len() > 0) {
+        let mut head = vec![0; HEADER_BYTES + mark.len()];
+        let read = File::open(path).and_then(|mut old| old.read_exact(&mut head));
+        if read.is_err() || !head.ends_with(&mark) {
+            let cause =
+                "this file is not one that inpic drew, so it is not replaced; choose another name";
+            return Err(Error::io(path)(io::Error::new(io::ErrorKind::AlreadyExists, cause)));
+        }
+    }
+    let mut file = encode_png(picture)?;
+    file.splice(HEADER_BYTES..HEADER_BYTES, mark);
+    std::fs::write(path, file).map_err(Error::io(path))
 }
 
 fn encode(picture: &Picture, encoder: impl ImageEncoder) -> Result<()> {

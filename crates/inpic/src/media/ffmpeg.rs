@@ -37,7 +37,8 @@ struct Shared {
 
 fn demuxer(format: Format) -> Option<&'static str> {
     Some(match format {
-        Format::Avif | Format::Mp4 => "mov",
+        Format::Av1 => "obu",
+        Format::Mp4 => "mov",
         Format::Gif => "gif",
         Format::Wav => "wav",
         Format::Aiff => "aiff",

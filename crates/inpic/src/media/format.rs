@@ -59,6 +59,8 @@ pub enum Format {
     /// An MPEG program stream, as on a DVD.
     MpegPs,
     Y4m,
+    /// A bare stream of AV1, as it is taken out of an AVIF file.
+    Av1,
     /// No file: pixels that the caller supplied.
     Pixels,
 }

@@ -4,15 +4,23 @@
 //! displayed: upright, 8 bits a channel, in sRGB.
 
 mod budget;
+mod color;
 mod decode;
+mod depth;
 mod encode;
+mod fax;
 mod ffmpeg;
 mod format;
+mod heif;
+mod ifd;
 mod jpeg;
+mod jxl;
 mod limits;
 mod raster;
+mod raw;
 mod sniff;
 mod source;
+mod tiff;
 pub(crate) mod walk;
 
 pub(crate) use budget::{Budget, Share};

@@ -5,8 +5,8 @@ use std::io::Cursor;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageBuffer, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
-use super::Format;
-use super::decode::{Decoded, Fault, checked_area};
+use super::decode::{Decoded, Fault, checked_area, could_hold, zeroed};
+use super::{Format, color, depth};
 use crate::{Channels, Picture};
 
 impl From<ImageError> for Fault {
@@ -24,11 +24,13 @@ fn open(bytes: &[u8], format: Format) -> Result<impl ImageDecoder, Fault> {
         Format::Gif => ImageFormat::Gif,
         Format::WebP => ImageFormat::WebP,
         Format::Bmp => ImageFormat::Bmp,
-        Format::Tiff => ImageFormat::Tiff,
         _ => return Err(Fault::Unsupported("not a picture".into())),
     };
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
-    reader.no_limits();
+    // The pixels are ours to allocate. This bounds the rest, such as a profile that inflates.
+    let mut limits = image::Limits::no_limits();
+    limits.max_alloc = (format == ImageFormat::Png).then_some(256 << 20);
+    reader.limits(limits);
     let decoder = reader.into_decoder()?;
     let (width, height) = decoder.dimensions();
     checked_area(width, height)?;
@@ -42,19 +44,43 @@ pub(super) fn memory_needed(bytes: &[u8], format: Format) -> Result<u64, Fault> 
 pub(super) fn decode(bytes: &[u8], format: Format) -> Result<Decoded, Fault> {
     let mut decoder = open(bytes, format)?;
     let orientation = decoder.orientation().ok();
-    let picture = from_image(DynamicImage::from_decoder(decoder)?);
-    Ok(Decoded { pages: vec![upright(picture, orientation)], cut_short: false })
+    let profile = decoder.icc_profile().ok().flatten();
+    let ((width, height), pixel) = (decoder.dimensions(), decoder.color_type());
+    let mut samples = zeroed(decoder.total_bytes() as usize)?;
+    let cut_short = match decoder.read_image(&mut samples) {
+        Ok(()) => false,
+        Err(_)
+            if could_hold(bytes, checked_area(width, height)?)
+                && samples.iter().any(|&byte| byte != 0) =>
+        {
+            true
+        }
+        Err(error) => return Err(error.into()),
+    };
+    let bands = usize::from(pixel.channel_count());
+    if pixel.bytes_per_pixel() > pixel.channel_count() {
+        // The decoder puts PNG's samples in the machine's order only once it has them all.
+        let number = if cut_short { u16::from_be_bytes } else { u16::from_ne_bytes };
+        let wide: Vec<_> = samples.as_chunks().0.iter().map(|&pair| number(pair)).collect();
+        drop(samples);
+        samples = depth::narrowed(&wide, bands, bands - usize::from(pixel.has_alpha()));
+    }
+    let picture = color::in_srgb(from_samples(width, height, samples)?, profile.as_deref());
+    Ok(Decoded { pages: vec![upright(picture, orientation)], cut_short })
 }
 
-fn from_image(image: DynamicImage) -> Picture {
-    let (width, height, color) = (image.width(), image.height(), image.color());
-    let (channels, data) = match (color.has_alpha(), color.has_color()) {
-        (true, _) => (Channels::Rgba, image.into_rgba8().into_raw()),
-        (false, true) => (Channels::Rgb, image.into_rgb8().into_raw()),
-        (false, false) => (Channels::Gray, image.into_luma8().into_raw()),
+/// A picture of grey or RGB samples, with or without alpha, as their number shows.
+pub(super) fn from_samples(width: u32, height: u32, samples: Vec<u8>) -> Result<Picture, Fault> {
+    let (channels, data) = match samples.len() / checked_area(width, height)? {
+        1 => (Channels::Gray, samples),
+        2 => (
+            Channels::Rgba,
+            samples.as_chunks().0.iter().flat_map(|&[y, a]| [y, y, y, a]).collect(),
+        ),
+        3 => (Channels::Rgb, samples),
+        _ => (Channels::Rgba, samples),
     };
-    Picture::new(width, height, channels, data)
-        .expect("an image that is not empty fills its buffer")
+    Picture::new(width, height, channels, data).map_err(Fault::damaged)
 }
 
 /// The picture as it is displayed.
@@ -71,5 +97,6 @@ pub(super) fn upright(picture: Picture, orientation: Option<Orientation>) -> Pic
     }
     .expect("a picture fills its buffer");
     image.apply_orientation(orientation);
-    from_image(image)
+    Picture::new(image.width(), image.height(), channels, image.into_bytes())
+        .expect("a turn keeps every pixel")
 }

@@ -39,7 +39,13 @@ enum Origin {
     Bytes { bytes: Shared, copy: OnceLock<Result<NamedTempFile, Fault>> },
 }
 
-#[derive(Clone, Default)]
+impl Origin {
+    fn of(bytes: Vec<u8>) -> Self {
+        Self::Bytes { bytes: Shared(bytes.into()), copy: OnceLock::new() }
+    }
+}
+
+#[derive(Clone)]
 struct Shared(Arc<Vec<u8>>);
 
 impl AsRef<[u8]> for Shared {
@@ -63,8 +69,11 @@ impl Source {
     pub fn from_bytes(name: impl Into<PathBuf>, bytes: Vec<u8>) -> Result<Self> {
         let name = name.into();
         let identity = sniff(&mut Cursor::new(&bytes)).map_err(|fault| fault.about(&name))?;
-        let origin = Origin::Bytes { bytes: Shared(bytes.into()), copy: OnceLock::new() };
-        Ok(Self::new(name, identity, origin))
+        Ok(Self::new(name, identity, Origin::of(bytes)))
+    }
+
+    pub(super) fn av1(stream: Vec<u8>) -> Self {
+        Self::new("AV1".into(), (Format::Av1, Kind::Video), Origin::of(stream))
     }
 
     /// All that a pipe gives, up to [`MAX_PIPED_BYTES`].
@@ -83,7 +92,7 @@ impl Source {
 
     /// Pixels that are already decoded.
     pub fn from_picture(name: impl Into<PathBuf>, picture: Picture) -> Self {
-        let origin = Origin::Bytes { bytes: Shared::default(), copy: OnceLock::new() };
+        let origin = Origin::of(Vec::new());
         let color = Ok(Decoded { pages: vec![picture], cut_short: false }).into();
         Self { color, ..Self::new(name.into(), (Format::Pixels, Kind::Picture), origin) }
     }
@@ -178,10 +187,8 @@ impl Source {
         let cut_short = [&self.color, &self.luma]
             .iter()
             .any(|cell| matches!(cell.get(), Some(Ok(found)) if found.cut_short));
-        self.warning
-            .get()
-            .map(String::as_str)
-            .or(cut_short.then_some("the file is cut short; the part that is there is used"))
+        self.warning.get().map(String::as_str).or(cut_short
+            .then_some("the file is cut short or damaged; the part that can be read is used"))
     }
 
     /// Notes that only a part of it could be read, as in "damaged after 12 s". The first note stays.

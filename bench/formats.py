@@ -1,0 +1,108 @@
+"""Compare inpic's pixels with those of independent decoders, for every picture in a folder.
+
+    cargo build --release --example decode
+    pip install numpy pillow pillow-heif imagecodecs
+    bench/formats.py FOLDER --page docs/formats.md
+
+The references are libjpeg-turbo, libpng, libwebp, libtiff, libheif, libavif, libjxl and LittleCMS.
+"""
+
+import argparse
+import io
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import pillow_heif
+from common import INPIC, publish, run, table
+from numpy.typing import NDArray
+from PIL import Image, ImageCms, ImageOps
+
+FORMATS = {
+    ".jpg": "JPEG",
+    ".png": "PNG",
+    ".gif": "GIF",
+    ".webp": "WebP",
+    ".bmp": "BMP",
+    ".tif": "TIFF",
+    ".tiff": "TIFF",
+    ".heic": "HEIC",
+    ".heif": "HEIC",
+    ".avif": "AVIF",
+    ".jxl": "JPEG XL",
+}
+
+
+def of_array(samples: NDArray[np.generic]) -> Image.Image:
+    """Samples of any depth as 8 bits."""
+    top = 1.0 if samples.dtype.kind == "f" else np.iinfo(samples.dtype.name).max
+    scaled = np.clip(samples.astype(np.float64) / top, 0, 1) * 255
+    return Image.fromarray(np.rint(scaled).astype(np.uint8).squeeze())
+
+
+def reference(path: Path, page: int) -> Image.Image:
+    """A page as it is displayed."""
+    if path.suffix == ".jxl":
+        with tempfile.TemporaryDirectory() as folder:
+            png = Path(folder, "0.apng")
+            run("djxl", path, png, "--color_space=RGB_D65_SRG_Rel_SRG", codes=[0])
+            return reference(png, 0)
+    try:
+        picture: Image.Image = Image.open(path)
+    except OSError:
+        return of_array(imagecodecs.imread(path))
+    if page:
+        picture.seek(page)
+    profile = picture.info.get("icc_profile")
+    if picture.mode.startswith("I") or (picture.format == "PNG" and path.read_bytes()[24] == 16):
+        picture = of_array(imagecodecs.imread(path, codec="png"))
+    picture = ImageOps.exif_transpose(picture)
+    if profile and picture.mode in ("RGB", "RGBA", "CMYK"):
+        mode = "RGBA" if picture.mode == "RGBA" else "RGB"
+        srgb = ImageCms.createProfile("sRGB")
+        picture = ImageCms.profileToProfile(picture, io.BytesIO(profile), srgb, outputMode=mode) or picture
+    return picture.convert("RGBA")
+
+
+def difference(ours: Image.Image, theirs: Image.Image) -> float:
+    """The mean difference of samples out of 255, with colour weighed by alpha."""
+    if ours.size != theirs.size:
+        return np.inf
+    a, b = (np.asarray(p.convert("RGBA").convert("RGBa"), np.int16) for p in (ours, theirs))
+    errors = np.abs(a - b)
+    return float(max(errors[..., :3].mean(), errors[..., 3].mean()))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--page", type=Path, help="the page whose table to rewrite")
+    args = parser.parse_args()
+    pillow_heif.register_heif_opener()
+    files = sorted(p for p in args.folder.rglob("*") if p.suffix.lower() in FORMATS)
+    differences: dict[str, list[float]] = defaultdict(list)
+    left_out: dict[str, list[str]] = defaultdict(list)
+    with tempfile.TemporaryDirectory() as out:
+        outcomes = run(INPIC.parent / "examples/decode", out, *files).stdout.splitlines()
+        for number, (path, outcome) in enumerate(zip(files, outcomes, strict=True)):
+            name = FORMATS[path.suffix.lower()]
+            if outcome != "ok":
+                left_out[name].append(f"`{path.name}`, {outcome}")
+                continue
+            pages = sorted(Path(out).glob(f"{number}-*.png"), key=lambda p: (len(p.name), p))
+            worst = max(difference(Image.open(p), reference(path, n)) for n, p in enumerate(pages))
+            differences[name].append(worst)
+            if worst > 1:
+                print(f"{path}: {worst:.2f}")
+    rows = [
+        [name, len(found), f"{np.median(found):.2f}", f"{max(found):.2f}", "; ".join(left_out[name])]
+        for name, found in sorted(differences.items())
+    ]
+    header = ["format", "files read", "median difference", "largest", "left out"]
+    publish(args.page, "formats", table(header, rows))
+
+
+if __name__ == "__main__":
+    main()

@@ -137,3 +137,46 @@ impl Searcher {
         Ok(Found { neighbours, unread, undescribed: self.snapshot.undescribed, stats })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tiff::encoder::{TiffEncoder, colortype::RGB8};
+
+    use super::*;
+    use crate::{Channels, Picture};
+
+    #[test]
+    fn copies_each_get_a_line_and_a_document_gets_its_best_page() {
+        let noise = |seed| {
+            let mut data = vec![0; 90 * 70 * 3];
+            fastrand::Rng::with_seed(seed).fill(&mut data);
+            Picture::new(90, 70, Channels::Rgb, data).unwrap()
+        };
+        let folder = tempfile::tempdir().unwrap();
+        let files = [("a", &[1][..]), ("b", &[1]), ("c", &[2]), ("d", &[3, 1, 1]), ("e", &[4, 5])];
+        for (name, seeds) in files {
+            let file = std::fs::File::create(folder.path().join(name)).unwrap();
+            let mut encoder = TiffEncoder::new(file).unwrap();
+            for &seed in seeds {
+                encoder.write_image::<RGB8>(90, 70, noise(seed).data()).unwrap();
+            }
+        }
+        let region = Rect::new(31, 17, 40, 40);
+        let query = Source::from_picture("query", noise(1).crop(region).unwrap());
+        let search = |limit| {
+            let search = SearchOptions { limit, ..SearchOptions::default() };
+            let (scope, options) =
+                (Scope::of(&[folder.path().into()]), Options { search, ..Options::default() });
+            let searcher = Collection::in_memory().unwrap().within(&scope, &options, &()).unwrap();
+            searcher.search(&query, &()).unwrap().neighbours
+        };
+        let all = search(None);
+        assert_eq!(all.len(), 5);
+        let copies = all.iter().filter(|n| n.distance == 0.0 && n.bounds == Some(region));
+        let mut copies: Vec<_> = copies.map(|n| (n.path.clone(), n.page)).collect();
+        copies.sort();
+        let expected = [("a", None), ("b", None), ("d", Some(2))];
+        assert_eq!(copies, expected.map(|(name, page)| (folder.path().join(name), page)));
+        (1..5).for_each(|limit| assert_eq!(search(Some(limit)), all[..limit]));
+    }
+}

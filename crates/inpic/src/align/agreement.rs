@@ -156,6 +156,13 @@ pub(super) fn agreement(patch: &Patch) -> Option<Agreement> {
     })
 }
 
+/// For each block with cells: their number, the mean detail of its busier side, and its correlation.
+pub(super) fn block_details(patch: &Patch) -> impl Iterator<Item = [f32; 3]> {
+    let blocks = dispatch!(simd::level(), simd => sum_blocks(simd, patch)).into_vec();
+    let filled = blocks.into_iter().filter(|block| block.n > 0.0);
+    filled.map(|block| [block.n, block.aa.max(block.bb) / block.n, block.correlation()])
+}
+
 #[inline(always)]
 fn sum_blocks<S: Simd>(simd: S, patch: &Patch) -> Plane<Sums> {
     let [across, down] = patch.blocks(2);

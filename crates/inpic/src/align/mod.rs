@@ -2,6 +2,7 @@
 //! scan, duplicate search and video all judge their candidates here.
 
 mod agreement;
+mod census;
 mod color;
 mod fit;
 mod patch;
@@ -11,6 +12,7 @@ mod step;
 mod warp;
 
 pub(crate) use agreement::Agreement;
+pub(crate) use census::Census;
 pub(crate) use color::color_difference;
 pub(crate) use fit::Fit;
 pub(crate) use pattern::{Pattern, Target};

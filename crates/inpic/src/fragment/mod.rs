@@ -4,6 +4,7 @@
 //! placement ([`vote`]), and each proposal is aligned on a small stored copy of the picture
 //! ([`search`]). `docs/fragments.md` has the method.
 
+mod among;
 mod column;
 mod levels;
 mod nearest;
@@ -12,6 +13,7 @@ mod probe;
 mod search;
 mod vote;
 
+pub(crate) use among::{proposals_among, proposals_within};
 pub(crate) use column::{Fragments, LAYOUT, describe};
 pub(crate) use search::{Candidate, Search, knob, preview};
 pub(crate) use vote::Proposal;

@@ -38,7 +38,7 @@ pub(crate) struct StoredFile {
     pub path: PathBuf,
     pub content: ContentHash,
     pub kind: Kind,
-    pub(super) stamp: Stamp,
+    pub stamp: Stamp,
 }
 
 impl StoredFile {

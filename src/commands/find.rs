@@ -150,7 +150,7 @@ impl Totals {
     }
 
     fn report(&self, session: &Session) {
-        let Stats { reading, probes, aligned, decoded, decoding, scanned } = self.stats;
+        let Stats { reading, probes, aligned, decoded, decoding, scanned, scanning } = self.stats;
         session.stat(
             "queries",
             format!("{}, read in {:.1} ms", self.queries, reading.as_secs_f64() * 1e3),
@@ -161,6 +161,9 @@ impl Totals {
             "files decoded to confirm",
             format!("{decoded}, in {:.1} ms", decoding.as_secs_f64() * 1e3),
         );
-        session.stat("pictures scanned", scanned);
+        session.stat(
+            "pictures scanned",
+            format!("{scanned}, in {:.1} ms", scanning.as_secs_f64() * 1e3),
+        );
     }
 }

@@ -24,6 +24,27 @@ pub(crate) struct Fit {
 }
 
 impl Fit {
+    /// An upright fit of all of a pattern, whose detail agrees in `cells` cells of `area`.
+    pub fn upright(
+        warp: Warp,
+        area: Area,
+        correlation: f64,
+        cells: f64,
+        [pattern_size, target_size]: [[u32; 2]; 2],
+    ) -> Self {
+        let agreement = Agreement {
+            area,
+            correlation,
+            round: correlation,
+            overall: correlation,
+            cells,
+            share: 1.0,
+            contradicted: 0.0,
+            sharpness: 1.0,
+        };
+        Self { warp, negative: false, agreement, is_partial: false, pattern_size, target_size }
+    }
+
     /// The corners of the shared area in the target.
     pub fn outline(&self) -> Vec<Point> {
         let limit =

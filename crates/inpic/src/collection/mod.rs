@@ -46,6 +46,15 @@ impl Scope {
         if paths.is_empty() { Self::Everything } else { Self::Paths(paths.into()) }
     }
 
+    /// Whether it names a few files, and no folder.
+    pub(crate) fn is_few_files(&self) -> Result<bool> {
+        let Self::Paths(paths) = self else { return Ok(false) };
+        if paths.iter().any(|path| path.is_dir()) {
+            return Ok(false);
+        }
+        Ok(self.roots()?.iter().count() <= FEW_FILES)
+    }
+
     fn roots(&self) -> Result<Roots> {
         match self {
             Self::Everything => Ok(Roots::EVERYTHING),
@@ -81,10 +90,9 @@ impl Collection {
     /// The collection to search `scope` in: one in memory if it names only a few files, and else
     /// the index in `dir`.
     pub fn for_scope(dir: &Path, scope: &Scope) -> Result<Self> {
-        let roots = scope.roots()?;
-        if roots.is_everything() {
+        if scope.roots()?.is_everything() {
             Self::open_existing(dir)
-        } else if roots.iter().count() <= FEW_FILES && roots.iter().all(|root| !root.is_folder) {
+        } else if scope.is_few_files()? {
             Self::in_memory()
         } else {
             Self::open(dir)

@@ -32,6 +32,7 @@ impl Collection {
             pictures: snapshots.remove(0),
             recordings: Recordings::new(snapshots),
             detail_megapixels,
+            is_named: scope.is_few_files()?,
         })
     }
 }
@@ -41,6 +42,7 @@ pub struct Finder {
     pictures: Snapshot,
     recordings: Recordings,
     detail_megapixels: f64,
+    is_named: bool,
 }
 
 impl Finder {
@@ -96,7 +98,7 @@ impl Finder {
     }
 
     fn haystack(&self) -> Haystack<'_> {
-        Haystack::stored(&self.pictures, self.detail_megapixels)
+        Haystack::stored(&self.pictures, self.detail_megapixels).named(self.is_named)
     }
 }
 

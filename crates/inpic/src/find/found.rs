@@ -42,6 +42,8 @@ pub struct Stats {
     pub decoding: Duration,
     /// Pictures scanned.
     pub scanned: u64,
+    /// Spent scanning them, once decoded.
+    pub scanning: Duration,
 }
 
 impl AddAssign for Stats {
@@ -52,5 +54,6 @@ impl AddAssign for Stats {
         self.decoded += other.decoded;
         self.decoding += other.decoding;
         self.scanned += other.scanned;
+        self.scanning += other.scanning;
     }
 }

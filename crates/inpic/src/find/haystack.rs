@@ -12,6 +12,8 @@ pub(crate) struct Haystack<'a> {
     origin: Origin<'a>,
     /// What they were described with.
     pub detail_megapixels: f64,
+    /// Whether they are a few files that the user named.
+    pub is_named: bool,
 }
 
 enum Origin<'a> {
@@ -22,14 +24,22 @@ enum Origin<'a> {
 impl<'a> Haystack<'a> {
     /// A snapshot of the column [`Fragments`].
     pub fn stored(snapshot: &'a Snapshot, detail_megapixels: f64) -> Self {
-        Self { origin: Origin::Stored(snapshot), detail_megapixels }
+        Self { origin: Origin::Stored(snapshot), detail_megapixels, is_named: false }
+    }
+
+    pub fn named(self, is_named: bool) -> Self {
+        Self { is_named, ..self }
     }
 
     /// Describes one picture, or the pages of one file.
     pub fn lone(source: &'a Source, detail_megapixels: f64) -> Result<Self> {
         let views = Fragments { detail_megapixels }.describe(source)?;
         let segment = Segment::in_memory(LAYOUT, &[(ContentHash::default(), views)])?;
-        Ok(Self { origin: Origin::Lone(source, [Part::whole(segment)]), detail_megapixels })
+        Ok(Self {
+            origin: Origin::Lone(source, [Part::whole(segment)]),
+            detail_megapixels,
+            is_named: true,
+        })
     }
 
     pub fn parts(&self) -> &[Part] {

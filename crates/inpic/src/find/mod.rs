@@ -21,6 +21,7 @@ mod indexed;
 mod occurrences;
 mod options;
 mod query;
+mod reach;
 mod show;
 mod sweep;
 mod timed;

@@ -59,7 +59,7 @@ impl Column for Fragments {
 }
 
 /// The tones that a picture may have been shown on.
-fn backgrounds(picture: &Picture) -> &'static [u8] {
+pub(crate) fn backgrounds(picture: &Picture) -> &'static [u8] {
     let clear = picture
         .alpha()
         .map_or(0, |alpha| alpha.data().iter().filter(|&&alpha| alpha < 200).count());

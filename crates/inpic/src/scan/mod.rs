@@ -1,1 +1,149 @@
-//! The `scan` module.
+//! Finds a template on a picture's own pixels: icons, logos, strips and pieces too small for the
+//! index. It must be upright and wholly in view, and may have any scale and any background.
+//!
+//! A sieve of comparisons between pairs of cells rules out nearly every place, each of the rest is
+//! aligned from coarse to fine, and the slopes of both sides decide. `docs/scan.md` has the method.
+//!
+//! ```
+//! use inpic::{Picture, Plane, Rect, scan::Template};
+//!
+//! let tone = |x: usize, y: usize| ((x * x * 7 + y * y * y + x * y * 3) % 251) as u8;
+//! let screen = Picture::try_from(Plane::from_fn(200, 100, tone))?;
+//! let template = Template::new(&screen.crop(Rect::new(150, 40, 16, 16))?);
+//! let found = template.find(screen.luma(), 1.0..=1.0);
+//! assert_eq!(found[0].bounds, Rect::new(150, 40, 16, 16));
+//! # Ok::<(), inpic::Error>(())
+//! ```
+
+mod ink;
+mod ladder;
+mod look;
+mod rung;
+mod settle;
+mod sieve;
+mod verdict;
+
+use std::ops::RangeInclusive;
+
+use ink::Ink;
+use ladder::Ladder;
+use settle::Sighting;
+use verdict::Nature;
+
+use crate::align::{Fit, Pattern, Target, Warp};
+use crate::{Picture, Placement, Plane};
+
+/// The scales that a scan covers when none is known, in pixels of the picture per pixel of the
+/// template.
+pub const SCALES: RangeInclusive<f64> = 0.25..=4.0;
+
+const RUNGS_PER_OCTAVE: f64 = 8.0;
+/// Tones this many grey levels apart are one colour.
+const ONE_TONE: usize = 24;
+
+pub(crate) fn knob(name: &str, default: f32) -> f32 {
+    static KNOBS: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
+        std::env::vars()
+            .filter_map(|(k, v)| Some((k.strip_prefix("S_")?.to_owned(), v.parse().ok()?)))
+            .collect()
+    });
+    KNOBS.iter().find(|k| k.0 == name).map_or(default, |k| k.1)
+}
+
+/// A picture made ready to be looked for, in any number of others and from any thread.
+pub struct Template {
+    /// One for each way that a copy may look.
+    ladders: Vec<Ladder>,
+    size: [u32; 2],
+}
+
+impl Template {
+    /// The picture's alpha is its mask.
+    pub fn new(picture: &Picture) -> Self {
+        Self::of(&Pattern::of(picture), true)
+    }
+
+    /// Every occurrence in `luma` at about these scales, best first.
+    pub fn find(&self, luma: Plane, scales: RangeInclusive<f64>) -> Vec<Placement> {
+        if luma.data().is_empty() {
+            return Vec::new();
+        }
+        self.fits(&Target::full(luma), &scales).iter().map(Fit::placement).collect()
+    }
+
+    /// With `may_be_repainted`, a logo of one colour is also looked for in black and in white.
+    pub(crate) fn of(pattern: &Pattern, may_be_repainted: bool) -> Self {
+        let ink = Ink::new(pattern, None);
+        let tones = ink.tones();
+        let share_near = |tone: usize| -> f32 {
+            tones[tone.saturating_sub(ONE_TONE)..=(tone + ONE_TONE).min(255)].iter().sum()
+        };
+        let mut below = 0.0;
+        let median = tones
+            .iter()
+            .take_while(|&share| {
+                below += share;
+                below < 0.5
+            })
+            .count()
+            .min(255);
+        let share = if ink.is_masked { share_near(median) } else { 0.0 };
+        let nature = match share {
+            _ if !ink.is_masked => Nature::Piece,
+            0.98.. => Nature::Glyph,
+            _ => Nature::Icon,
+        };
+        let mut ladders = Vec::new();
+        if share > 0.7 {
+            ladders.push(Ladder::new(Ink::new(pattern, None), Some(median as u8), nature));
+        }
+        if nature != Nature::Glyph {
+            ladders.push(Ladder::new(ink, None, nature));
+        } else if may_be_repainted {
+            let others = [0, u8::MAX]
+                .into_iter()
+                .filter(|&tone| usize::from(tone).abs_diff(median) > ONE_TONE);
+            ladders.extend(others.map(|tone| {
+                Ladder::new(Ink::new(pattern, Some(tone)), Some(tone), Nature::Repainted)
+            }));
+        }
+        Self { ladders, size: pattern.size() }
+    }
+
+    /// Every occurrence on a picture's own pixels, best first.
+    pub(crate) fn fits(&self, target: &Target, scales: &RangeInclusive<f64>) -> Vec<Fit> {
+        let mut found: Vec<Sighting> =
+            self.ladders.iter().flat_map(|ladder| ladder.search(target, scales, false)).collect();
+        found.sort_by(|a, b| b.score.total_cmp(&a.score));
+        let mut kept = Vec::<Sighting>::new();
+        for sighting in found {
+            let shared = |other: &Sighting| {
+                other.area.intersection(&sighting.area).size()
+                    / other.area.size().min(sighting.area.size())
+            };
+            if kept.iter().all(|other| shared(other) < 0.5) {
+                kept.push(sighting);
+            }
+        }
+        kept.iter().map(|sighting| self.fit(sighting, target)).collect()
+    }
+
+    /// How strongly a preview suggests a copy; `None` if it shows none.
+    pub(crate) fn hint(&self, preview: &Target, scales: &RangeInclusive<f64>) -> Option<f32> {
+        let found = self.ladders.iter().flat_map(|ladder| ladder.search(preview, scales, true));
+        found.map(|sighting| sighting.score).max_by(f32::total_cmp)
+    }
+
+    /// The fewest samples per pixel of the template at which a preview would show a copy.
+    pub(crate) fn least_visible(&self) -> f64 {
+        self.ladders.iter().map(Ladder::least_visible).fold(0.0, f64::max)
+    }
+
+    fn fit(&self, sighting: &Sighting, target: &Target) -> Fit {
+        let Sighting { area, score, pose, likeness } = *sighting;
+        let (cells, bounds) = (likeness.cells, self.ladders[0].ink.bounds);
+        let origin = pose.apply([bounds.x, bounds.y].map(|t| -f64::from(t)));
+        let warp = Warp::scaled([pose.scale; 2], origin);
+        Fit::upright(warp, area, score.into(), cells.into(), [self.size, target.size])
+    }
+}

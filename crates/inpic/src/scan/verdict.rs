@@ -1,0 +1,121 @@
+//! Whether what a place looks like shows a copy. The less there is to see, the closer the match
+//! must be, tones included.
+
+use super::ink::{Ink, Pose};
+use super::knob;
+use super::look::Likeness;
+use crate::Plane;
+
+/// What a template is, which decides what a copy has to show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Nature {
+    /// An opaque piece, whose edge is only where it was cut.
+    Piece,
+    /// Has an outline, and detail inside it.
+    Icon,
+    /// Has one colour, so its outline is all there is.
+    Glyph,
+    /// A glyph in a tone other than its own.
+    Repainted,
+}
+
+impl Nature {
+    /// The plain correlation below which a place is given up: at first sight, and once it has moved.
+    pub fn floors(self) -> [f64; 2] {
+        match self {
+            Self::Piece => [knob("P0", 0.6), knob("P1", 0.75)],
+            Self::Icon => [knob("I0", 0.5), knob("I1", 0.65)],
+            Self::Glyph | Self::Repainted => [knob("G0", 0.35), knob("G1", 0.5)],
+        }
+        .map(f64::from)
+    }
+
+    /// From 0 to 1, or `None` for no copy.
+    pub fn score(self, likeness: &Likeness) -> Option<f32> {
+        let Likeness { correlation, direction, gain, off_tone, worst, .. } = *likeness;
+        let [by_slopes, by_edges] = [correlation, direction].map(|r| likeness.evidence(r));
+        let keeps_tones = |slack: f32| off_tone[0] <= slack && (0.75..1.35).contains(&gain);
+        let is_solid_copy = |slack: f32| {
+            correlation >= 0.8
+                && worst[0] >= 0.62
+                && by_slopes >= if keeps_tones(slack) { 14.0 } else { 20.0 }
+        };
+        let shows_edges = |least: f32, worst_part: f32, evidence: f32| {
+            direction >= least && worst[1] >= worst_part && by_edges >= evidence
+        };
+        let is_see_through = gain < 0.7 && off_tone[1] < 20.0;
+        let is_copy = match self {
+            Self::Piece => is_solid_copy(4.0) || (correlation > 0.997 && keeps_tones(0.5)),
+            Self::Icon => {
+                is_solid_copy(12.0)
+                    || shows_edges(0.85, 0.7, 22.0)
+                    || (is_see_through && shows_edges(0.7, 0.55, 24.0))
+            }
+            Self::Glyph => is_solid_copy(12.0) || shows_edges(0.7, 0.5, 17.0),
+            Self::Repainted => shows_edges(0.8, 0.7, 22.0),
+        };
+        is_copy.then_some(correlation * if self == Self::Repainted { 0.9 } else { 1.0 })
+    }
+
+    /// The same for a place on a preview, where it only decides whether to read the picture.
+    pub fn hint(self, likeness: &Likeness) -> Option<f32> {
+        let Likeness { correlation, direction, gain, off_tone, worst, .. } = *likeness;
+        let is_plausible = match self {
+            Self::Piece => {
+                let keeps_tones = off_tone[0] <= knob("HT", 5.0) && (0.75..1.35).contains(&gain);
+                correlation >= knob("HC", 0.85)
+                    && worst[0] >= 0.65
+                    && (keeps_tones || likeness.evidence(correlation) >= knob("HE", 12.0))
+            }
+            _ => direction >= 0.7 && likeness.evidence(direction) >= knob("HD", 9.0),
+        };
+        is_plausible.then_some(correlation)
+    }
+}
+
+impl Likeness {
+    /// Standard deviations by which `agreement` beats chance, if cells were independent.
+    fn evidence(&self, agreement: f32) -> f32 {
+        agreement.min(0.9995).atanh() * self.cells.sqrt()
+    }
+}
+
+/// Whether a glyph that fits is only a part of a larger one, as F is of E and a ring of a disc: its
+/// own tone fills gaps within its bounds, and not the space around it.
+pub(super) fn is_part_of_more(ink: &Ink, pose: &Pose, plane: &Plane) -> bool {
+    const RIM: f64 = 3.0;
+    let room = crate::align::Area::of_size([plane.width() as u32, plane.height() as u32]);
+    let bounds = pose.place(&ink.area());
+    let window = bounds.grown([RIM; 2]).intersection(&room).rounded();
+    let seen = plane.crop(window);
+    let corner = [window.x, window.y].map(f64::from);
+    let alpha =
+        ink.draw(&pose.then(1.0, corner.map(|t| -t)), [seen.width(), seen.height()], true).alpha;
+    let most = alpha.data().iter().copied().fold(0.0, f32::max);
+    let (mut covered, mut gaps, mut around, mut mass) = (Vec::new(), Vec::new(), Vec::new(), 0.0);
+    for (x, y) in (0..seen.height()).flat_map(|y| (0..seen.width()).map(move |x| (x, y))) {
+        let is_within = bounds.contains([corner[0] + x as f64 + 0.5, corner[1] + y as f64 + 0.5]);
+        mass += alpha.at(x, y);
+        match alpha.at(x, y) / most {
+            0.8.. => covered.push(seen.at(x, y)),
+            0.1.. => {}
+            _ if is_within => gaps.push(seen.at(x, y)),
+            _ => around.push(seen.at(x, y)),
+        }
+    }
+    let median = |tones: &mut Vec<u8>| {
+        let middle = tones.len() / 2;
+        (!tones.is_empty()).then(|| *tones.select_nth_unstable(middle).1)
+    };
+    let (Some(own), Some(background)) = (median(&mut covered), median(&mut around)) else {
+        return false;
+    };
+    let share_near = |tones: &[u8], tone: u8, part: u8| {
+        let near =
+            tones.iter().filter(|other| other.abs_diff(tone) <= own.abs_diff(background) / part);
+        near.count() as f32 / tones.len().max(1) as f32
+    };
+    let excess = share_near(&gaps, own, 4) - 3.0 * share_near(&around, own, 4);
+    let is_plain = share_near(&around, background, 8) > 0.9;
+    excess > 0.35 || (is_plain && excess * gaps.len() as f32 > 0.04 * mass)
+}

@@ -14,7 +14,6 @@ mod search;
 mod vote;
 
 pub(crate) use among::{proposals_among, proposals_within};
-pub(crate) use column::{Fragments, LAYOUT, describe};
 pub(crate) use column::{Fragments, LAYOUT, backgrounds, describe};
-pub(crate) use search::{Candidate, Search, knob, preview};
+pub(crate) use search::{Candidate, Search, Work, knob, preview};
 pub(crate) use vote::Proposal;

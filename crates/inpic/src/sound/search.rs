@@ -16,7 +16,7 @@ use super::{slide, vote};
 use crate::media::Source;
 use crate::store::{ContentHash, Snapshot};
 use crate::timeline::{self, Pair, Shared, Stretch};
-use crate::{Error, Hit, Matched, Relation, Result, TimeRange, simd};
+use crate::{Error, Hit, Matched, Progress, Relation, Result, TimeRange, simd};
 
 /// A passage's proposals are checked until this many in a row have come to nothing.
 const FAILURES: usize = 24;
@@ -32,12 +32,12 @@ const MIN_OVERLAP_S: f64 = 1.5;
 const LONGEST_SLIDE_S: f64 = 30.0;
 
 /// Every place where the sound of `source` is heard, best first.
-pub(crate) fn find(snapshot: &Snapshot, source: &Source) -> Result<Vec<Hit>> {
+pub(crate) fn find(snapshot: &Snapshot, source: &Source, progress: &dyn Progress) -> Result<Vec<Hit>> {
     let query = Query::of(source)?;
     if !query.has_detail() {
         return Err(Error::TooLittleDetail);
     }
-    timeline::hits(snapshot, &search(snapshot, &query, &|_| true)?)
+    timeline::hits(snapshot, &search(snapshot, &query, &|_| true, progress)?)
 }
 
 /// The pairs of different contents that share sound, each once, with their longest stretch.
@@ -46,7 +46,7 @@ pub(crate) fn pairs(snapshot: &Snapshot) -> Result<Vec<Pair>> {
         let query = Query::new(vec![
             Recording::around(&snapshot.parts[part].segment, views.start)?.print()?,
         ]);
-        Ok(timeline::pairs(content, search(snapshot, &query, &|other| other > content)?))
+        Ok(timeline::pairs(content, search(snapshot, &query, &|other| other > content, &())?))
     });
     Ok(found.collect::<Result<Vec<_>>>()?.concat())
 }
@@ -54,12 +54,12 @@ pub(crate) fn pairs(snapshot: &Snapshot) -> Result<Vec<Pair>> {
 fn search(
     snapshot: &Snapshot,
     query: &Query,
-    wanted: &dyn Fn(ContentHash) -> bool,
-) -> Result<Vec<Shared>> {
+    wanted: &dyn Fn(ContentHash) -> bool, progress: &dyn Progress) -> Result<Vec<Shared>> {
     let slides =
         query.phases() > 1 && query.is_sparse() && seconds(query.samples()) <= LONGEST_SLIDE_S;
     let mut found = HashMap::<ContentHash, Vec<Shared>>::new();
     for frames in query.passages() {
+progress.check_cancelled()?;
         let heard = dispatch!(simd::level(), _ => hear(query, &frames));
         let mut proposals = if slides {
             slide::proposals(snapshot, &heard[0], frames.start)?

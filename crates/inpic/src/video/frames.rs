@@ -8,7 +8,7 @@ use image::codecs::gif::GifDecoder;
 use image::codecs::webp::WebPDecoder;
 use image::{AnimationDecoder, ImageDecoder, ImageError, ImageResult};
 
-use crate::media::{Format, Source, Tones};
+use crate::media::{Format, Source};
 use crate::timeline::{self, TrackPipe};
 use crate::{Channels, Error, Picture, Plane, Result, TimeRange};
 
@@ -18,6 +18,8 @@ const SHORTEST_FRAME_S: f64 = 0.029;
 const MOST_PIXELS: f64 = 600_000.0;
 /// The largest frame of an animation, as of 8K video.
 const MOST_ANIMATED_PIXELS: u64 = 8192 * 4320;
+/// The whole of any video.
+pub(super) const ALL: TimeRange = TimeRange { start: 0.0, end: f64::INFINITY };
 /// Marks the lines of the log that give a frame's time.
 const FILTER: &str = "showinfo@inpic";
 
@@ -26,12 +28,12 @@ pub(super) struct Frame {
     pub time: f64,
     /// The size at which it is displayed.
     pub size: [u32; 2],
-    /// Grey for [`Tones::Luma`], with any contrast; else RGB.
+    
     pub picture: Picture,
 }
 
 impl Frame {
-    /// The pixels of a frame that was read for [`Tones::Luma`].
+    /// The pixels of a frame that was read for [`Pixels::Luma`].
     pub fn into_luma(self) -> Plane {
         let (width, height) = (self.picture.width() as usize, self.picture.height() as usize);
         Plane::from_vec(width, height, self.picture.into_vec())
@@ -41,9 +43,32 @@ impl Frame {
 /// Which frames to read, and how.
 #[derive(Clone, Copy)]
 pub(super) struct Request {
-    /// All of the video if `None`.
-    pub span: Option<TimeRange>,
-    pub tones: Tones,
+    pub span: TimeRange,
+    pub pixels: Pixels,
+}
+
+/// What is wanted of each frame.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pixels {
+    /// Grey, with any contrast.
+    Luma,
+    /// RGB, of which a few pixels will do.
+    Thumbnail,
+    /// RGB, not shrunk.
+    Color,
+}
+
+/// The first frame of a video that appears at or after `time`, in colour and as it is displayed.
+pub(crate) fn frame_at(source: &Source, time: f64) -> Result<Picture> {
+    // Times are rounded for output, so the frame may be a little earlier.
+    let span = TimeRange { start: time - 0.002, ..ALL };
+    let mut first = None;
+    let outcome = read(source, Request { span, pixels: Pixels::Color }, &mut |frame| {
+        first = Some(frame.picture.resized(frame.size[0], frame.size[1]));
+        Err(Error::Cancelled)
+    });
+    let missing = || Error::Invalid(format!("{} has no frame at {time} s", source.name().display()));
+    first.ok_or_else(|| outcome.err().unwrap_or_else(missing))
 }
 
 /// Gives `sink` the frames in order, and returns the time at which the last one ends. A stream that
@@ -92,7 +117,7 @@ fn read_animation(
         return Err(Error::TooLarge { path: source.name().into(), reason });
     }
     let divisor = (pixels as f64 / MOST_PIXELS).sqrt().ceil() as u32;
-    let span = request.span.unwrap_or(TimeRange { start: 0.0, end: f64::INFINITY });
+    let span = request.span;
     let mut time = 0.0;
     for frame in frames {
         let frame = frame.map_err(undecodable)?;
@@ -103,11 +128,11 @@ fn read_animation(
             break;
         } else if time >= span.start {
             let rgba = Picture::new(width, height, Channels::Rgba, frame.into_buffer().into_raw())?;
-            let mut picture = match request.tones {
-                Tones::Luma => rgba.to_rgb([u8::MAX; 3]).luma().try_into()?,
-                Tones::Color => rgba.to_rgb([u8::MAX; 3]).into_owned(),
+            let mut picture = match request.pixels {
+                Pixels::Luma => rgba.luma_over(u8::MAX).try_into()?,
+                _ => rgba.to_rgb([u8::MAX; 3]).into_owned(),
             };
-            if divisor > 1 {
+            if divisor > 1 && request.pixels != Pixels::Color {
                 picture = picture.resized(width / divisor, height / divisor);
             }
             sink(Frame { time, size: [width, height], picture }, Some(duration))?;
@@ -123,22 +148,27 @@ fn read_with_ffmpeg(
     request: Request,
     sink: &mut dyn FnMut(Frame) -> Result<()>,
 ) -> Result<()> {
-    let start = request.span.map_or(0.0, |span| span.start.max(0.0));
-    let seek = request.span.map(|span| [format!("{start:.4}"), format!("{:.4}", span.end - start)]);
+    let TimeRange { start, end } = request.span;
+    let start = start.max(0.0);
+    let [skipped, length] = [start, end - start].map(|seconds| format!("{seconds:.4}"));
     let mut before = vec!["-loglevel", "info"];
-    if let Some([start, length]) = &seek {
-        before.extend(["-ss", start, "-t", length]);
+    if start > 0.0 {
+        before.extend(["-ss", &skipped]);
     }
-    let (filters, codec, channels) = match request.tones {
+    if end.is_finite() {
+        before.extend(["-t", &length]);
+    }
+    let (filters, codec, channels) = match request.pixels {
         // Taking the plane as it is costs nothing; converting to grey costs as much as decoding.
-        Tones::Luma => {
+        Pixels::Luma => {
             let formats = "yuv420p|yuvj420p|yuv422p|yuvj422p|yuv444p|yuvj444p|gray";
             let divisor = format!("ceil(sqrt(iw*ih/{MOST_PIXELS}))");
             let scale =
                 format!("scale='ceil(iw/{divisor})':'ceil(ih/{divisor})':flags=fast_bilinear");
             (format!("format={formats},extractplanes=y,{scale},format=gray"), "pgm", Channels::Gray)
         }
-        Tones::Color => ("scale=96:96:flags=area,format=rgb24".into(), "ppm", Channels::Rgb),
+        Pixels::Color => ("format=rgb24".into(), "ppm", Channels::Rgb),
+Pixels::Thumbnail => ("scale=96:96:flags=area,format=rgb24".into(), "ppm", Channels::Rgb),
     };
     let select = format!("select='not(between(t-prev_selected_t,0,{SHORTEST_FRAME_S}))'");
     let filters = format!("settb=AVTB,{select},{FILTER}=checksum=0,{filters}");

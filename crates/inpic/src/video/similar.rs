@@ -1,6 +1,6 @@
 //! Video as a volume of symbols, for ranking by likeness: k-trees with k = 3.
 
-use super::frames::{self, Request};
+use super::frames::{self, Pixels, Request};
 use crate::feature::color_map;
 use crate::ktree::{Array, Work};
 use crate::media::{Kind, Source, Tones};
@@ -94,7 +94,7 @@ fn sample(source: &Source, side: usize, longest_s: f64) -> Result<(Vec<Picture>,
         }
         Ok(())
     };
-    let end = frames::read(source, Request { span: None, tones: Tones::Color }, &mut |frame| {
+    let end = frames::read(source, Request { span: frames::ALL, pixels: Pixels::Thumbnail }, &mut |frame| {
         [view.width, view.height] = frame.size;
         shown.replace(frame.picture).map_or(Ok(()), |picture| show_until(frame.time, &picture))
     })?;

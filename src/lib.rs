@@ -1,6 +1,7 @@
 //! The command line of inpic: flags in, calls to the library, text out.
 
 mod commands;
+mod serve;
 mod shell;
 
 use std::ffi::OsString;

@@ -10,6 +10,7 @@ mod index;
 mod info;
 mod measure;
 mod merge;
+mod serve;
 mod similar;
 mod tune;
 
@@ -28,6 +29,7 @@ pub enum Command {
     Merge(Box<merge::Args>),
     Eval(Box<eval::Args>),
     Tune(Box<tune::Args>),
+    Serve(Box<serve::Args>),
 }
 
 impl Command {
@@ -44,6 +46,7 @@ impl Command {
             Self::Merge(args) => merge::run(&args),
             Self::Eval(args) => eval::run(&args),
             Self::Tune(args) => tune::run(&args),
+            Self::Serve(args) => serve::run(&args),
         }
     }
 }

@@ -17,6 +17,7 @@ pub mod within;
 
 mod align;
 mod anchor;
+mod browse;
 mod collection;
 mod error;
 mod fragment;
@@ -31,6 +32,7 @@ mod timeline;
 
 #[doc(hidden)]
 pub use anchor::train_codebook;
+pub use browse::{IndexedFile, Still};
 pub use collection::*;
 pub use error::*;
 pub use geometry::{Rect, TimeRange};

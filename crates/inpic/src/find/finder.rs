@@ -97,6 +97,10 @@ impl Finder {
             .collect())
     }
 
+    pub(crate) fn pictures(&self) -> &Snapshot {
+        &self.pictures
+    }
+
     fn haystack(&self) -> Haystack<'_> {
         Haystack::stored(&self.pictures, self.detail_megapixels).named(self.is_named)
     }

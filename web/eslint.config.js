@@ -1,0 +1,23 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  js.configs.recommended,
+  {
+    languageOptions: { globals: globals.browser },
+    rules: {
+      eqeqeq: "error",
+      "max-len": ["error", { code: 100 }],
+      "no-shadow": "error",
+      "prefer-const": "error",
+      "no-restricted-properties": [
+        "error",
+        ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({
+          property,
+          message: "File names must stay text: build elements with dom.js.",
+        })),
+      ],
+    },
+  },
+  { files: ["**/tests/*.js"], languageOptions: { globals: globals.node } },
+];

@@ -9,7 +9,7 @@ use std::error::Error;
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
 
-use cpu_time::ProcessTime;
+use std::time::Instant;
 use inpic::Rect;
 use inpic::delta::{Goal, Index, Measure, VectorIndex, VectorSpace, Weights};
 use inpic::media::{Source, Tones, files_under};
@@ -34,7 +34,7 @@ fn main() -> Result {
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
-    let start = ProcessTime::now();
+    let start = Instant::now();
     let done = black_box(work());
     (done, start.elapsed().as_secs_f64() * 1e3)
 }

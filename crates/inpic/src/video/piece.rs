@@ -88,8 +88,8 @@ fn joined(a: TimeRange, b: TimeRange) -> TimeRange {
     TimeRange { start: a.start.min(b.start), end: a.end.max(b.end) }
 }
 
-struct Search<'a> {
-    query: &'a Query<'a>,
+struct Search<'a, 'q> {
+    query: &'a Query<'q>,
     strict_color: bool,
     progress: &'a dyn Progress,
     stats: Stats,
@@ -97,7 +97,7 @@ struct Search<'a> {
     confirmed: usize,
 }
 
-impl Search<'_> {
+impl Search<'_, '_> {
     fn confirms_all(&self) -> bool {
         self.strict_color || self.confirmed < knob("CONF", ALWAYS_CONFIRMED as f64) as usize
     }

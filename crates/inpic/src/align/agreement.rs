@@ -27,16 +27,21 @@ pub(crate) struct Agreement {
     pub area: Area,
     /// The correlation of detail inside it.
     pub correlation: f64,
+        /// The same where detail runs in all directions. Straight edges match too easily.
     pub round: f64,
+    /// The same over the whole patch.
     pub overall: f64,
+    /// The correlation of tones inside the rectangle.
+    pub tone: f64,
+    /// The cells in it.
+    pub count: f64,
     /// How many cells' worth of detail it holds.
     pub cells: f64,
     /// Its share of the cells that both sides have.
     pub share: f64,
     /// The share of those cells that lie outside it and show something else.
     pub contradicted: f64,
-    /// The pattern's detail over the target's, at equal contrast: below 1 if it is blurrier.
-    pub sharpness: f64,
+    
 }
 
 impl Agreement {
@@ -67,7 +72,8 @@ struct Sums {
     xx: f32,
     xy: f32,
     yy: f32,
-    unused: [f32; 2],
+    tp: f32,
+    unused: f32,
 }
 
 impl Sums {
@@ -90,8 +96,7 @@ impl Sums {
             self.xy - self.x * self.y * share,
             self.yy - self.y * self.y * share,
         );
-        let round = (4.0 * (xx * yy - xy * xy) / ((xx + yy) * (xx + yy) + 1.0)).max(0.0);
-        if crate::fragment::knob("SQ", 0.0) > 0.0 { round.sqrt() } else { round }
+        (4.0 * (xx * yy - xy * xy) / ((xx + yy) * (xx + yy) + 1.0)).max(0.0)
     }
 
     fn plus(self, other: &Self, weight: f32) -> Self {
@@ -111,9 +116,11 @@ pub(super) fn agreement(patch: &Patch) -> Option<Agreement> {
         });
     let overall = blocks.data().iter().fold(Sums::default(), |all, block| all.plus(block, 1.0));
 
-    let spread =
-        |squares: f32, sum: f32| (squares / inside.n - (sum / inside.n).powi(2)).max(0.0) + 1.0;
-    let gain = (spread(inside.pp, inside.p) / spread(inside.tt, inside.t)).sqrt();
+    // Rounding to whole grey levels adds a little variance of its own.
+    let spread = |product: f32, a: f32, b: f32| product / inside.n - a * b / inside.n.powi(2) + 1.0;
+    let of_pattern = spread(inside.pp, inside.p, inside.p).max(1.0);
+    let of_target = spread(inside.tt, inside.t, inside.t).max(1.0);
+    let gain = (of_pattern / of_target).sqrt();
     let (mut all, mut against) = (0.0, 0.0);
     for y in 0..blocks.height() {
         for (x, block) in blocks.row(y).iter().enumerate().filter(|(_, block)| block.n > 0.0) {
@@ -152,7 +159,8 @@ pub(super) fn agreement(patch: &Patch) -> Option<Agreement> {
             .into(),
         share: (inside.n / all).into(),
         contradicted: (against / all).into(),
-        sharpness: (inside.bb / inside.aa / gain).into(),
+        tone: (spread(inside.tp, inside.t, inside.p) / (of_pattern * of_target).sqrt()).into(),
+        count: inside.n.into(),
     })
 }
 
@@ -198,7 +206,8 @@ fn sum_blocks<S: Simd>(simd: S, patch: &Patch) -> Plane<Sums> {
                     x * x,
                     x * y,
                     y * y,
-                ];
+ t * p,
+];
                 for (sum, term) in sums.iter_mut().zip(terms) {
                     *sum += term;
                 }

@@ -40,7 +40,7 @@ impl Fit {
             cells,
             share: 1.0,
             contradicted: 0.0,
-            sharpness: 1.0,
+            tone: correlation, count: cells,
         };
         Self { warp, negative: false, agreement, is_partial: false, pattern_size, target_size }
     }

@@ -6,14 +6,19 @@ use crate::Plane;
 /// An untouched crop differs from its source by less than this on average, in grey levels: two
 /// JPEG decoders do not round alike.
 const UNTOUCHED: f64 = 1.5;
+/// A match is sharp when its difference, with this much added, is below this share of the next best.
+const ROUNDING: f64 = 0.1;
+const SHARP: f64 = 0.7;
 /// The pixels that are compared while looking for the best shift.
-const SAMPLE: u64 = 4096;
+const SAMPLE: u64 = 2048;
 
 /// How two sides differ, pixel by pixel, in grey levels.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Difference {
     pub mean: f64,
     pub most: u8,
+    /// Whether every shift by one pixel is much worse, which rules out a likeness by chance.
+    pub is_sharp: bool,
 }
 
 /// If `fit` is close to a move by whole pixels (with quarter turns and flips) under which the
@@ -46,7 +51,7 @@ pub(crate) fn snap(
         difference(&moved(shift), &shared, pattern, mask, target, most)
     };
     let mut shift = [near.0[0][2].round(), near.0[1][2].round()];
-    let mut least = differ(shift, SAMPLE)?.mean;
+    let (mut least, mut is_sharp) = (differ(shift, SAMPLE)?.mean, false);
     for _ in 0..4 {
         let around = (0..9)
             .filter(|&i| i != 4)
@@ -54,12 +59,15 @@ pub(crate) fn snap(
         let tried = around.filter_map(|shift| Some((differ(shift, SAMPLE)?.mean, shift)));
         match tried.min_by(|a, b| a.0.total_cmp(&b.0)) {
             Some(better) if better.0 < least => (least, shift) = better,
-            _ => break,
+            next => {
+                is_sharp = next.is_some_and(|next| least + ROUNDING < SHARP * next.0);
+                break;
+            }
         }
     }
     let found = (least <= UNTOUCHED).then(|| differ(shift, u64::MAX))??;
     fit.warp = moved(shift);
-    Some(found)
+    Some(Difference { is_sharp, ..found })
 }
 
 /// Compares about `most` pixels of the pattern's `area`, which `warp` must take into the target.
@@ -106,5 +114,6 @@ fn difference(
         sum += u64::from(row.iter().map(|&apart| u32::from(apart)).sum::<u32>());
         most_apart = row.iter().copied().fold(most_apart, u8::max);
     }
-    (count > 0).then(|| Difference { mean: sum as f64 / count as f64, most: most_apart })
+    let mean = sum as f64 / count as f64;
+(count > 0).then_some(Difference { mean, most: most_apart, is_sharp: false })
 }

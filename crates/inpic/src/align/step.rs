@@ -29,9 +29,10 @@ pub(super) enum Freedom {
 pub(super) fn step(patch: &Patch, warp: &Warp, freedom: Freedom) -> Option<(Warp, f64)> {
     let half = patch.cells.map(|side| side as f64 / 2.0);
     let radius = half[0].max(half[1]);
-    let (matrix, pull) =
-        dispatch!(simd::level(), simd => normal_equations(simd, patch, radius as f32));
-    let (mut matrix, mut pull) = (matrix.map(|row| row.map(f64::from)), pull.map(f64::from));
+    let free = if freedom == Freedom::Affine { 6 } else { PARAMETERS };
+    let (mut matrix, mut pull) = dispatch!(simd::level(), simd => {
+        normal_equations(simd, &batches(simd, patch, radius as f32), free)
+    });
 
     let to_target = Warp::scaled([radius; 2], half).then(&patch.to_target);
     let [[a, b], [c, d]] = warp.linear_at(warp.inverse().apply(to_target.apply([0.0; 2])));
@@ -51,7 +52,6 @@ pub(super) fn step(patch: &Patch, warp: &Warp, freedom: Freedom) -> Option<(Warp
     }
     (0..PARAMETERS).for_each(|i| matrix[i][i] += 2.0 + 1e-3 * matrix[i][i]);
 
-    let free = if freedom == Freedom::Affine { 6 } else { PARAMETERS };
     let p = solve(matrix, pull, free)?.map(|cells| cells / radius);
     let change = Warp([[1.0 + p[2], p[3], p[0]], [p[4], 1.0 + p[5], p[1]], [-p[6], -p[7], 1.0]]);
     let moved = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]].map(|[u, v]| {
@@ -65,14 +65,37 @@ pub(super) fn step(patch: &Patch, warp: &Warp, freedom: Freedom) -> Option<(Warp
     ))
 }
 
-/// Sums over the cells of a block, where `t` is the target, `p` the pattern, and `x` and `y` the
-/// target's slopes: 1, t, p, x, y, tt, pp, tp, xx, xy, yy, xt, yt, xp, yp.
-type Sums = [f32; 16];
+/// Sums over the cells of sixteen blocks, one block a lane. With `t` the target, `p` the pattern,
+/// and `x` and `y` the target's slopes, they are of 1, t, p, x, y, tt, pp, tp, xx, xy, yy, xt, yt,
+/// xp and yp. The last two rows are the blocks' places.
+type Batch = [[f32; 16]; 18];
 
-/// The sums of the four blocks from cell `(x, y)` rightwards. Values and slopes are those of
-/// squares of four cells, which keeps steps from overshooting on sharp edges.
+/// The blocks of a patch, with places in units of `radius` from its centre.
 #[inline(always)]
-fn four_blocks<S: Simd>(simd: S, patch: &Patch, x: usize, y: usize) -> [Sums; 4] {
+fn batches<S: Simd>(simd: S, patch: &Patch, radius: f32) -> Vec<Batch> {
+    let [across, down] = patch.blocks(1);
+    let groups = across.div_ceil(4);
+    let mut batches = vec![[[0.0; 16]; 18]; (groups * down).div_ceil(4)];
+    let place =
+        |first: usize, axis: usize| (first as f32 + 2.5 - patch.cells[axis] as f32 / 2.0) / radius;
+    for i in 0..groups * down {
+        let (x, y) = (i % groups * 4 * BLOCK, i / groups * BLOCK);
+        let mut put = |row: usize, four| batches[i / 4][row].as_chunks_mut().0[i % 4] = four;
+        for (j, &four) in four_blocks(simd, patch, x, y).as_chunks::<4>().0.iter().enumerate() {
+            for (k, &sums) in block_sums(four).as_chunks::<4>().0.iter().enumerate() {
+                put(4 * j + k, sums);
+            }
+        }
+        put(16, [0, 1, 2, 3].map(|block| place(x + block * BLOCK, 0)));
+        put(17, [place(y, 1); 4]);
+    }
+    batches
+}
+
+/// The sums of each column of the four blocks from cell `(x, y)` rightwards. Values and slopes are
+/// those of squares of four cells, which keeps steps from overshooting on sharp edges.
+#[inline(always)]
+fn four_blocks<S: Simd>(simd: S, patch: &Patch, x: usize, y: usize) -> [f32x16<S>; 16] {
     let zero = f32x16::splat(simd, 0.0);
     let mut sums = [zero; 16];
     for row in y..y + BLOCK {
@@ -86,29 +109,13 @@ fn four_blocks<S: Simd>(simd: S, patch: &Patch, x: usize, y: usize) -> [Sums; 4]
         for (sum, term) in sums.iter_mut().zip([one, t, p, dx, dy]) {
             *sum += term;
         }
-        let products = [
-            (t, t),
-            (p, p),
-            (t, p),
-            (dx, dx),
-            (dx, dy),
-            (dy, dy),
-            (dx, t),
-            (dy, t),
-            (dx, p),
-            (dy, p),
-        ];
-        for (sum, (left, right)) in sums[5..].iter_mut().zip(products) {
-            *sum = left.mul_add(right, *sum);
+        let left = [t, p, t, dx, dx, dy, dx, dy, dx, dy];
+        let right = [t, p, p, dx, dy, dy, t, t, p, p];
+        for i in 0..left.len() {
+            sums[5 + i] = left[i].mul_add(right[i], sums[5 + i]);
         }
     }
-    let mut blocks = [[0.0; 16]; 4];
-    for (group, &four) in sums.as_chunks::<4>().0.iter().enumerate() {
-        for (lane, sum) in block_sums(four).into_iter().enumerate() {
-            blocks[lane % 4][4 * group + lane / 4] = sum;
-        }
-    }
-    blocks
+    sums
 }
 
 #[inline(always)]
@@ -122,49 +129,51 @@ fn square<S: Simd>(simd: S, plane: &crate::Plane<f32>, x: usize, y: usize) -> [f
     ]
 }
 
+/// The equations for the first `free` parameters.
 #[inline(always)]
 fn normal_equations<S: Simd>(
     simd: S,
-    patch: &Patch,
-    radius: f32,
-) -> ([[f32; PARAMETERS]; PARAMETERS], [f32; PARAMETERS]) {
-    let (mut matrix, mut pull) = ([[0.0; PARAMETERS]; PARAMETERS], [0.0; PARAMETERS]);
-    let place =
-        |first: usize, axis: usize| (first as f32 + 2.5 - patch.cells[axis] as f32 / 2.0) / radius;
-    for y in (0..patch.cells[1] - 1).step_by(BLOCK) {
-        for x in (0..patch.cells[0] - 1).step_by(4 * BLOCK) {
-            for (i, sums) in four_blocks(simd, patch, x, y).into_iter().enumerate() {
-                let [n, t, p, dx, dy, tt, pp, tp, xx, xy, yy, xt, yt, xp, yp, _] = sums;
-                if n < 6.0 {
-                    continue;
-                }
-                let share = 1.0 / n;
-                let centred = |product: f32, a: f32, b: f32| product - a * b * share;
-                let (tt, pp) = (centred(tt, t, t).max(0.0), centred(pp, p, p).max(0.0));
-                let gain = ((tt + n * NOISE) / (pp + n * NOISE)).sqrt().clamp(0.2, 5.0);
-                let left_over = (tt + gain * gain * pp - 2.0 * gain * centred(tp, t, p)).max(0.0);
-                let weight = 1.0 / ((left_over + MISFIT * tt) * share + NOISE);
-                let (xx, xy, yy) = (centred(xx, dx, dx), centred(xy, dx, dy), centred(yy, dy, dy));
-                let along_x = gain * centred(xp, dx, p) - centred(xt, dx, t);
-                let along_y = gain * centred(yp, dy, p) - centred(yt, dy, t);
+    batches: &[Batch],
+    free: usize,
+) -> ([[f64; PARAMETERS]; PARAMETERS], [f64; PARAMETERS]) {
+    let (zero, one) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 1.0));
+    let (mut matrix, mut pull) = ([[zero; PARAMETERS]; PARAMETERS], [zero; PARAMETERS]);
+    for batch in batches {
+        let mut rows = [zero; 18];
+        for (row, values) in rows.iter_mut().zip(batch) {
+            *row = f32x16::load_array_ref(simd, values);
+        }
+        let [n, t, p, dx, dy, tt, pp, tp, xx, xy, yy, xt, yt, xp, yp, _, u, v] = rows;
+        let share = one / n.max(1.0);
+        let (mean_t, mean_p) = (t * share, p * share);
+        let (tt, pp) = ((tt - t * mean_t).max(0.0), (pp - p * mean_p).max(0.0));
+        let gain = ((tt + n * NOISE) / (pp + n.max(1.0) * NOISE)).sqrt().max(0.2).min(5.0);
+        let left_over = (tt + gain * (gain * pp - (tp - t * mean_p) * 2.0)).max(0.0);
+        let weight = n.simd_lt(6.0).select(zero, one / ((left_over + tt * MISFIT) * share + NOISE));
+        let (xx, xy, yy) = (xx - dx * dx * share, xy - dx * dy * share, yy - dy * dy * share);
+        let along_x = gain * (xp - dx * mean_p) - (xt - dx * mean_t);
+        let along_y = gain * (yp - dy * mean_p) - (yt - dy * mean_t);
 
-                let (u, v) = (place(x + i * BLOCK, 0), place(y, 1));
-                let (by_x, by_y) = (
-                    [1.0, 0.0, u, v, 0.0, 0.0, u * u, u * v],
-                    [0.0, 1.0, 0.0, 0.0, u, v, u * v, v * v],
-                );
-                for row in 0..PARAMETERS {
-                    let (a, b) = (weight * by_x[row], weight * by_y[row]);
-                    pull[row] += a * along_x + b * along_y;
-                    let (a, b) = (a * xx + b * xy, a * xy + b * yy);
-                    for column in 0..PARAMETERS {
-                        matrix[row][column] += a * by_x[column] + b * by_y[column];
-                    }
-                }
+        let by_x = [one, zero, u, v, zero, zero, u * u, u * v];
+        let by_y = [zero, one, zero, zero, u, v, u * v, v * v];
+        for row in 0..free {
+            let (a, b) = (weight * by_x[row], weight * by_y[row]);
+            pull[row] += a * along_x + b * along_y;
+            let (a, b) = (a * xx + b * xy, a * xy + b * yy);
+            for column in 0..=row {
+                matrix[row][column] += a * by_x[column] + b * by_y[column];
             }
         }
     }
-    (matrix, pull)
+    let mut totals = ([[0.0; PARAMETERS]; PARAMETERS], [0.0; PARAMETERS]);
+    for (row, sums) in matrix[..free].iter().enumerate() {
+        totals.1[row] = pull[row].reduce_sum().into();
+        for (column, sum) in sums[..=row].iter().enumerate() {
+            let total = sum.reduce_sum().into();
+            (totals.0[row][column], totals.0[column][row]) = (total, total);
+        }
+    }
+    totals
 }
 
 /// Solves the first `size` of some symmetric, positive definite equations; the other unknowns are 0.
@@ -201,9 +210,9 @@ mod tests {
             simd::levels().into_iter().flat_map(|level| (0..10).map(move |i| (level, i)))
         {
             let patch = random_patch(&mut rng);
-            for (block, sums) in
-                dispatch!(level, simd => four_blocks(simd, &patch, 0, 0)).into_iter().enumerate()
-            {
+            let batch = dispatch!(level, simd => batches(simd, &patch, 1.0))[0];
+            for block in 0..4 {
+                let sums = batch.map(|row| row[block]);
                 let mut plain = [0.0; 15];
                 for (x, y) in (0..16).map(|i| (4 * block + i % 4, i / 4)) {
                     let square = |plane: &crate::Plane<f32>| {

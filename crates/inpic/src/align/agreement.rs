@@ -27,10 +27,9 @@ pub(crate) struct Agreement {
     pub area: Area,
     /// The correlation of detail inside it.
     pub correlation: f64,
-        /// The same where detail runs in all directions. Straight edges match too easily.
+    /// The same where detail runs in all directions. Straight edges match too easily.
     pub round: f64,
-    /// The same over the whole patch.
-    pub overall: f64,
+
     /// The correlation of tones inside the rectangle.
     pub tone: f64,
     /// The cells in it.
@@ -41,13 +40,21 @@ pub(crate) struct Agreement {
     pub share: f64,
     /// The share of those cells that lie outside it and show something else.
     pub contradicted: f64,
-    
 }
 
 impl Agreement {
     /// Standard deviations by which the correlation beats chance, if cells were independent.
     pub fn evidence(&self) -> f64 {
         self.round.min(0.99).atanh() * self.cells.sqrt()
+    }
+
+    /// The log odds that the rectangle shows a copy. A smooth copy has little evidence but tones
+    /// that agree closely, and a retouched one the reverse. The weights come from a logistic
+    /// regression, as `docs/fragments.md` describes.
+    pub fn odds(&self) -> f64 {
+        // A few cells agree closely by chance.
+        let tone = self.tone.clamp(0.0, 1.0 - 1.0 / (self.count + 1.0).min(5000.0));
+        3.0 * self.evidence().max(1.0).ln() + 2.5 * tone.atanh() + 1.1 * self.count.ln() - 21.3
     }
 }
 
@@ -114,7 +121,6 @@ pub(super) fn agreement(patch: &Patch) -> Option<Agreement> {
         .fold((Sums::default(), Sums::default()), |(inside, round), block| {
             (inside.plus(block, 1.0), round.plus(block, block.roundness()))
         });
-    let overall = blocks.data().iter().fold(Sums::default(), |all, block| all.plus(block, 1.0));
 
     // Rounding to whole grey levels adds a little variance of its own.
     let spread = |product: f32, a: f32, b: f32| product / inside.n - a * b / inside.n.powi(2) + 1.0;
@@ -152,7 +158,7 @@ pub(super) fn agreement(patch: &Patch) -> Option<Agreement> {
         },
         correlation: inside.correlation().into(),
         round: round.correlation().into(),
-        overall: overall.correlation().into(),
+
         // Detail that is bunched in a few cells counts for few; Gaussian detail counts in full.
         cells: (detail * detail / (round.peaks + 1e-6) * std::f32::consts::FRAC_PI_2)
             .min(round.n)
@@ -206,8 +212,8 @@ fn sum_blocks<S: Simd>(simd: S, patch: &Patch) -> Plane<Sums> {
                     x * x,
                     x * y,
                     y * y,
- t * p,
-];
+                    t * p,
+                ];
                 for (sum, term) in sums.iter_mut().zip(terms) {
                     *sum += term;
                 }

@@ -3,11 +3,14 @@
 use super::Guess;
 use super::agreement::Agreement;
 use super::warp::{Area, Point, Warp, polygon_size};
-use crate::fragment::knob;
+
 use crate::{Placement, Relation};
 
 /// A side is wholly shared when this much of it is.
 const ALL: f64 = 0.96;
+/// The log odds at which a fit deserves a closer look, and at which it is believed.
+pub(crate) const PLAUSIBLE: f64 = -4.0;
+const CONVINCING: f64 = 0.0;
 
 /// Where a pattern lies in a target, and how well it fits.
 #[derive(Clone, Copy, Debug)]
@@ -36,11 +39,12 @@ impl Fit {
             area,
             correlation,
             round: correlation,
-            overall: correlation,
+
             cells,
             share: 1.0,
             contradicted: 0.0,
-            tone: correlation, count: cells,
+            tone: correlation,
+            count: cells,
         };
         Self { warp, negative: false, agreement, is_partial: false, pattern_size, target_size }
     }
@@ -73,10 +77,14 @@ impl Fit {
 
     /// From 0 to 1: the correlation, less for what one side shows and the other does not.
     pub fn score(&self) -> f64 {
+        self.agreement.correlation.clamp(0.0, 1.0) * self.coverage()
+    }
+
+    /// From ½ to 1, which it is when all of one side agrees.
+    pub fn coverage(&self) -> f64 {
         let [of_pattern, of_target] = self.shares();
         let agreeing = if self.is_partial { 1.0 } else { 1.0 - self.agreement.contradicted };
-        self.agreement.correlation.clamp(0.0, 1.0)
-            * (0.5 + 0.5 * of_pattern.max(of_target) * agreeing)
+        0.5 + 0.5 * of_pattern.max(of_target) * agreeing
     }
 
     /// Never [`Relation::Identical`], which takes a look at every pixel.
@@ -141,29 +149,35 @@ impl Fit {
             && (x - centre[0]).hypot(y - centre[1]) < 0.3 * area.sides()[0].min(area.sides()[1])
     }
 
+    /// The log odds of a copy. A rectangle that was picked out of many needs more to count.
+    pub fn odds(&self) -> f64 {
+        self.agreement.odds() - if self.is_partial { 2.0 } else { 0.0 }
+    }
+
     /// Whether a fit on a preview is worth a look at the picture's own pixels.
     pub fn is_plausible(&self) -> bool {
-        self.agreement.correlation >= knob("PR", 0.45)
-            && self.agreement.evidence()
-                >= if self.is_partial { knob("PEP", 14.0) } else { knob("PE", 6.0) }
+        self.odds() >= PLAUSIBLE
     }
 
     /// Whether a fit on a preview needs no such look.
     pub fn is_sure(&self) -> bool {
-        self.agreement.correlation >= knob("SR", 0.8) && self.agreement.evidence() >= 30.0
+        self.agreement.correlation >= 0.8 && self.agreement.evidence() >= 30.0 && self.odds() >= 2.0
     }
 
     /// Whether a fit on a preview counts when no such look can be had.
     pub fn stands_alone(&self) -> bool {
-        self.agreement.correlation >= 0.65
-            && self.agreement.evidence() >= if self.is_partial { 30.0 } else { 20.0 }
+        self.agreement.correlation >= 0.65 && self.odds() >= 1.0
     }
 
     /// Whether a fit on a picture's own pixels shows a copy.
     pub fn is_convincing(&self) -> bool {
-        self.agreement.correlation >= knob("CR", 0.5)
-            && self.agreement.evidence()
-                >= if self.is_partial { knob("CEP", 25.0) } else { knob("CE", 17.0) }
+        self.convinces(0.0)
+    }
+
+    /// The same, given log odds from elsewhere.
+    pub fn convinces(&self, prior: f64) -> bool {
+        self.agreement.correlation >= 0.45
+            && self.odds() + prior >= crate::fragment::knob("CV", CONVINCING)
     }
 
     /// The start for aligning the same pair again, on other pixels.

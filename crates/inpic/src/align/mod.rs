@@ -14,21 +14,22 @@ mod warp;
 pub(crate) use agreement::Agreement;
 pub(crate) use census::Census;
 pub(crate) use color::color_difference;
-pub(crate) use fit::Fit;
+pub(crate) use fit::{Fit, PLAUSIBLE};
 pub(crate) use pattern::{Pattern, Target};
-pub(crate) use snap::snap;
+pub(crate) use snap::{Difference, snap};
 pub(crate) use warp::{Area, Point, Warp};
 
 use agreement::agreement;
 use patch::Patch;
 use step::{Freedom, step};
 
-/// Cells in the first look at a guess, while its window grows, and in the last look.
+/// Cells in the first look at a guess, while its window grows, in the last look, and when sharpened.
 const GLANCE: f64 = 500.0;
 const GROWTH: f64 = 1600.0;
 const VERDICT: f64 = 6000.0;
-/// A guess is dropped when its first look gives less evidence than this.
-const PROMISING: f64 = 5.0;
+const CLOSEST: f64 = 12000.0;
+/// A guess is dropped when a look gives lower log odds than this.
+const PROMISING: f64 = -7.0;
 /// Two sides share all that they overlap in, a caption included, while less than this share of it
 /// says otherwise.
 const CONTRADICTED: f64 = 0.3;
@@ -49,14 +50,26 @@ pub(crate) struct Guess {
 /// Aligns near the guess's focus, then over as much as agrees. `None` if nothing does; a fit may
 /// still be chance, which its evidence tells.
 pub(crate) fn align(pattern: &Pattern, target: &Target, guess: &Guess) -> Option<Fit> {
-    let affine = Alignment::new(pattern, target, guess, Freedom::Affine).grow(guess.focus)?;
+    align_given(pattern, target, guess, 0.0)
+}
+
+/// The same for a guess with log odds of its own. A likelier one is given up later.
+pub(crate) fn align_given(
+    pattern: &Pattern,
+    target: &Target,
+    guess: &Guess,
+    prior: f64,
+) -> Option<Fit> {
+    let least_odds = crate::fragment::knob("G1", PROMISING) - prior;
+    let affine =
+        Alignment::new(pattern, target, guess, Freedom::Affine).grow(guess.focus, least_odds)?;
     let Agreement { correlation, share, .. } = affine.agreement;
     let may_be_slanted = affine.agreement.evidence() > 15.0
         && affine.agreement.cells > 300.0
         && (correlation < 0.7 || share < 0.6);
     let slanted = may_be_slanted.then(|| {
         Alignment::new(pattern, target, &affine.guess(), Freedom::Perspective)
-            .grow(affine.agreement.area)
+            .grow(affine.agreement.area, least_odds)
     });
     let is_better = |slanted: &Fit| {
         slanted.score() * slanted.agreement.area.size().sqrt()
@@ -71,7 +84,16 @@ pub(crate) fn sharpen(pattern: &Pattern, target: &Target, fit: &Fit) -> Option<F
     let freedom = if is_affine { Freedom::Affine } else { Freedom::Perspective };
     let mut alignment = Alignment::new(pattern, target, &fit.guess(), freedom);
     alignment.look(&fit.area(), GROWTH, 4)?;
-    alignment.conclude(&fit.agreement.area, 2.0 * VERDICT)
+    alignment.conclude(&fit.agreement.area, crate::fragment::knob("CL", CLOSEST))
+}
+
+/// A sharpened fit as it looks on cells twice as wide, which hide the noise of heavy compression.
+pub(crate) fn soften(pattern: &Pattern, target: &Target, fit: &Fit) -> Option<Fit> {
+    let [across, down] =
+        Patch::new(target, &fit.area(), &fit.warp, crate::fragment::knob("CL", CLOSEST))?.cells;
+    let mut alignment = Alignment::new(pattern, target, &fit.guess(), Freedom::Affine);
+    let agreement = alignment.look(&fit.area(), (across * down) as f64 / 3.0, 0)?;
+    Some(Fit { agreement, ..*fit })
 }
 
 /// The part of `limit` that a pattern of this size covers under `warp`.
@@ -118,7 +140,7 @@ impl<'a> Alignment<'a> {
             let is_sane =
                 after.stretch < MOST_STRETCH && (0.6..1.6).contains(&(after.scale / before.scale));
             self.warp = (is_sane && after.mirrored == before.mirrored).then_some(warp)?;
-            if moved < 0.06 {
+            if moved < crate::fragment::knob("MV", 0.06) {
                 break;
             }
             patch.lay(self.pattern, &self.warp, self.negative);
@@ -126,13 +148,17 @@ impl<'a> Alignment<'a> {
         agreement(&patch)
     }
 
-    fn grow(mut self, focus: Area) -> Option<Fit> {
+    fn grow(mut self, focus: Area, least_odds: f64) -> Option<Fit> {
         // However small the focus, a look needs some cells.
         let least = self.target.scale.map(|scale| 9.0 / scale);
         let mut window = focus.union(&Area::around([focus.centre()]).grown(least));
         let mut seen = self
-            .look(&window, GLANCE, 5)
-            .filter(|seen| seen.evidence() >= crate::fragment::knob("G1", 3.0))?;
+            .look(
+                &window,
+                crate::fragment::knob("GL", GLANCE),
+                crate::fragment::knob("GS", 5.0) as usize,
+            )
+            .filter(|seen| seen.odds() >= least_odds)?;
         for _ in 0..6 {
             let wider = window.union(&seen.area.grown(seen.area.sides().map(|side| side * 0.45)));
             let overlap = self.overlap();
@@ -140,13 +166,13 @@ impl<'a> Alignment<'a> {
                 wider.intersection(&overlap).size() < 1.15 * window.intersection(&overlap).size();
             window = wider;
             seen = self
-                .look(&window, GROWTH, 4)
-                .filter(|seen| seen.evidence() >= crate::fragment::knob("G2", 4.0))?;
+                .look(&window, crate::fragment::knob("GR", GROWTH), 4)
+                .filter(|seen| seen.odds() >= least_odds + 1.0)?;
             if is_last {
                 break;
             }
         }
-        self.conclude(&seen.area, VERDICT)
+        self.conclude(&seen.area, crate::fragment::knob("VE", VERDICT))
     }
 
     /// Decides whether all of the overlap is shared, or only the part near `agreeing`.

@@ -22,7 +22,7 @@ pub(super) struct Patch {
     pub cells: [usize; 2],
     /// From the grid to the target's pixels.
     pub to_target: Warp,
-    
+
     pub target: Plane<f32>,
     /// NaN where there is no pattern.
     pub pattern: Plane<f32>,
@@ -66,7 +66,7 @@ impl Patch {
                 scale.map(f64::recip),
                 [0, 1].map(|axis| low[axis] as f64 / scale[axis]),
             ),
-            
+
             target: tones,
             pattern: Plane::from_vec(stride, rows, vec![f32::NAN; stride * rows]),
             cell: base_cell * step,

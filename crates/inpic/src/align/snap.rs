@@ -1,6 +1,6 @@
 //! Makes a fit exact where the pattern's pixels are the target's own.
 
-use super::{Area, Fit, Warp};
+use super::{Area, Fit, Pattern, Target, Warp};
 use crate::Plane;
 
 /// An untouched crop differs from its source by less than this on average, in grey levels: two
@@ -22,18 +22,15 @@ pub(crate) struct Difference {
 }
 
 /// If `fit` is close to a move by whole pixels (with quarter turns and flips) under which the
-/// pixels are the same, makes it that move. `mask` is that of the pattern.
-pub(crate) fn snap(
-    fit: &mut Fit,
-    pattern: &Plane,
-    mask: Option<&Plane>,
-    target: &Plane,
-) -> Option<Difference> {
+/// pixels are the same, makes it that move. `target` must be at its full size.
+pub(crate) fn snap(fit: &mut Fit, pattern: &Pattern, target: &Target) -> Option<Difference> {
+    let mask = pattern.mask.as_ref().map(|mask| mask.level(0));
+    let (pattern, target) = (pattern.luma.level(0), target.luma.level(0));
     let shared = fit.pattern_area();
     let centre = shared.centre();
     let linear = fit.warp.linear_at(centre);
     let whole = linear.map(|row| row.map(f64::round));
-    let slack = 0.02 + 1.0 / shared.sides()[0].min(shared.sides()[1]);
+    let slack = 0.02 + 2.0 / shared.sides()[0].min(shared.sides()[1]);
     let is_close = linear.as_flattened().iter().all(|value| (value - value.round()).abs() < slack);
     let [[a, b], [c, d]] = whole;
     if fit.negative
@@ -115,5 +112,5 @@ fn difference(
         most_apart = row.iter().copied().fold(most_apart, u8::max);
     }
     let mean = sum as f64 / count as f64;
-(count > 0).then_some(Difference { mean, most: most_apart, is_sharp: false })
+    (count > 0).then_some(Difference { mean, most: most_apart, is_sharp: false })
 }

@@ -64,7 +64,7 @@ impl Luma {
         let fit = align::sharpen(self.pattern(), &other.target, &self.in_samples(fit))?;
         let mut fit = self.in_pixels(fit);
         if self.target.scale == [1.0; 2] && other.target.scale == [1.0; 2] {
-            align::snap(&mut fit, self.samples(), None, other.samples());
+            align::snap(&mut fit, self.pattern(), &other.target);
         }
         Some(fit)
     }

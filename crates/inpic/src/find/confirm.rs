@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::Query;
-use crate::align::{Fit, Target, color_difference, sharpen, snap};
+use crate::align::{Difference, Fit, Target, color_difference, sharpen, snap, soften};
+use crate::fragment::Candidate;
 use crate::{Hit, Picture, Relation};
 
 /// Under `--color strict`, colours may differ by this much on average, out of 255.
@@ -63,15 +64,23 @@ impl Occurrence {
         mut fit: Fit,
         color: ColorCheck,
     ) -> Option<Self> {
-        let pattern = &query.pattern;
-        let mask = pattern.mask.as_ref().map(|mask| mask.level(0));
-        let difference = snap(&mut fit, pattern.luma.level(0), mask, target.luma.level(0));
+        let difference = snap(&mut fit, &query.pattern, target);
+        Self::scored(query, picture, fit, difference, color)
+    }
+
+    fn scored(
+        query: &Query,
+        picture: &Picture,
+        fit: Fit,
+        difference: Option<Difference>,
+        color: ColorCheck,
+    ) -> Option<Self> {
         let (mut score, mut relation) = (fit.score(), fit.relation());
         // Correlation hardly notices one changed digit, and takes a fit with no error for luck.
         score = match difference {
             Some(difference) => {
                 let flaw = f64::from(difference.most.saturating_sub(DECODERS_DIFFER)) / 255.0;
-                score / fit.agreement.correlation * (1.0 - 0.001 * difference.mean - 0.03 * flaw)
+                fit.coverage() * (1.0 - 0.001 * difference.mean - 0.03 * flaw)
             }
             None => 0.99 * score,
         };
@@ -89,36 +98,27 @@ impl Occurrence {
     }
 }
 
-/// Aligns a fit from a preview again on `target`, the luma of `picture`. `None` if it does not hold.
-pub(crate) fn confirm(
+/// Aligns a candidate again on `target`, the luma of `picture`. `None` if it does not hold.
+pub(super) fn confirm(
     query: &Query,
     picture: &Picture,
     target: &Target,
-    fit: &Fit,
+    &Candidate { mut fit, prior, .. }: &Candidate,
     color: ColorCheck,
 ) -> Option<Occurrence> {
-    let fine = sharpen(&query.pattern, target, fit);
-    if crate::fragment::knob("LOG", 0.0) > 0.0 {
-        let show = |f: &Fit| {
-            let a = f.agreement;
-            format!(
-                "r {:.2} ev {:.1} n {:.0} sh {:.2} con {:.2} sharp {:.2} {} {:?} st {:.2} rw {:.2} all {:.2}",
-                a.correlation,
-                a.evidence(),
-                a.cells,
-                a.share,
-                a.contradicted,
-                a.sharpness,
-                f.is_partial,
-                f.area().rounded(),
-                f.warp.shape_at([0.0; 2]).stretch,
-                a.round,
-                a.overall
-            )
-        };
-        eprintln!("   {}\n     -> {}", show(fit), fine.as_ref().map_or(String::new(), show));
+    let pattern = &query.pattern;
+    let is_exact = |difference: Option<Difference>| difference.is_some_and(|it| it.is_sharp);
+    let mut difference = if fit.is_partial { None } else { snap(&mut fit, pattern, target) };
+    if !is_exact(difference) {
+        fit = sharpen(pattern, target, &fit)?;
+        let holds = fit.convinces(prior)
+            || soften(pattern, target, &fit).is_some_and(|softer| softer.convinces(prior));
+        difference = snap(&mut fit, pattern, target);
+        if !holds && (fit.is_partial || !is_exact(difference)) {
+            return None;
+        }
     }
-    Occurrence::confirmed(query, picture, target, fine.filter(Fit::is_convincing)?, color)
+    Occurrence::scored(query, picture, fit, difference, color)
 }
 
 /// Whether two pictures show the same on every background.

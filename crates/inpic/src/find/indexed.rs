@@ -124,7 +124,8 @@ impl Group {
         color: ColorCheck,
     ) -> Vec<Located> {
         let mut targets = BTreeMap::new();
-        let check = |&(view, Candidate { fit, background, .. }): &(View, Candidate)| {
+        let check = |&(view, candidate): &(View, Candidate)| {
+            let Candidate { fit, background, .. } = candidate;
             let occurrence =
                 match pages.get(view.page.map_or(0, |page| page.saturating_sub(1) as usize)) {
                     None => fit.stands_alone().then(|| Occurrence::unconfirmed(fit))?,
@@ -133,7 +134,7 @@ impl Group {
                             .entry((view.page, background))
                             .or_insert_with(|| Target::full(picture.luma_over(background)));
                         (target.size == fit.target_size)
-                            .then(|| confirm(query, picture, target, &fit, color))??
+                            .then(|| confirm(query, picture, target, &candidate, color))??
                     }
                 };
             Some(Located { content, view, occurrence })

@@ -16,4 +16,3 @@ mod vote;
 pub(crate) use among::{proposals_among, proposals_within};
 pub(crate) use column::{Fragments, LAYOUT, backgrounds, describe};
 pub(crate) use search::{Candidate, Search, Work, knob, preview};
-pub(crate) use vote::Proposal;

@@ -7,7 +7,7 @@ use super::preview::Preview;
 use super::probe::{Probe, Scales};
 use super::vote::{Proposal, proposals};
 use crate::Result;
-use crate::align::{Area, Fit, Pattern, Point, Target, align};
+use crate::align::{Area, Fit, PLAUSIBLE, Pattern, Point, Target, align_given};
 use crate::store::Part;
 
 pub(crate) fn knob(name: &str, default: f64) -> f64 {
@@ -39,6 +39,8 @@ pub(crate) struct Candidate {
     /// The tone that the picture's transparency was laid over.
     pub background: u8,
     pub fit: Fit,
+    /// The log odds that its anchors alone gave.
+    pub prior: f64,
 }
 
 /// Decides which of a round's candidates, best first, are hits, and returns their fits.
@@ -93,50 +95,41 @@ impl<'a> Search<'a> {
             neighbours: knob("NB", 4.0) as usize,
         };
         let mut scales = Scales::new(self.pattern, 1.0);
-        self.look_up(scales.advance(knob("A1", 250.0) as usize, FIRST_SCALES, &|_| true), reach)?;
-        let first = self.probes.len();
-        self.verify(reach, knob("P1", 16.0) as usize, judge)?;
-
-        let explained = self.probes.iter().filter(|probe| self.explains(probe.at)).count();
-        if (explained as f64) < EXPLAINED * first as f64 {
-            self.look_up(
-                scales.advance(knob("A2", 1000.0) as usize, 0, &|at| !self.explains(at)),
-                reach,
-            )?;
-            self.verify(reach, knob("P2", 48.0) as usize, judge)?;
+        let (mut first, mut last) = (0, 0);
+        let rounds = [
+            (knob("A0", 120.0), knob("P0", 3.0)),
+            (knob("A1", 250.0), knob("P1", 10.0)),
+            (knob("A2", 800.0), knob("P2", 16.0)),
+        ];
+        for (round, (anchors, patience)) in rounds.into_iter().enumerate() {
+            let least_scales =
+                if round == 0 { knob("FS", FIRST_SCALES as f64) as usize } else { 0 };
+            let probes = scales.advance(anchors as usize, least_scales, &|at| !self.explains(at));
+            self.look_up(probes, reach)?;
+            self.verify(reach, patience as usize, judge)?;
+            (first, last) = (
+                if round == 0 { self.probes.len() } else { first },
+                if round < 2 { self.probes.len() } else { last },
+            );
+            let explained = self.probes[..first].iter().filter(|probe| self.explains(probe.at));
+            if explained.count() as f64 > EXPLAINED * first as f64 {
+                break;
+            }
         }
         if self.explained.is_empty() {
             self.pairs.clear();
             self.look_up(self.probes[..first].iter().map(Probe::negated).collect(), reach)?;
             for stretch in STRETCHES {
+                let mut scales = Scales::new(self.pattern, stretch);
                 self.look_up(
-                    Scales::new(self.pattern, stretch).advance(
-                        knob("A3", 120.0) as usize,
-                        FIRST_SCALES,
-                        &|_| true,
-                    ),
+                    scales.advance(knob("A3", 60.0) as usize, knob("FS3", 6.0) as usize, &|_| true),
                     reach,
                 )?;
             }
-            self.verify(reach, knob("P3", 24.0) as usize, judge)?;
+            self.verify(reach, knob("P3", 10.0) as usize, judge)?;
         }
         self.widen(judge)?;
-        Ok(Work { anchors: first, ..self.work })
-    }
-
-    /// The proposals of a first round alone, best first and unchecked.
-    pub fn proposals(mut self) -> Result<Vec<Proposal>> {
-        self.look_up(
-            Scales::new(self.pattern, 1.0).advance(FIRST_ANCHORS, FIRST_SCALES, &|_| true),
-            REACH,
-        )?;
-        proposals(
-            self.parts,
-            self.detail_megapixels,
-            &self.probes,
-            &mut self.pairs,
-            (REACH.neighbours, 64),
-        )
+        Ok(Work { anchors: last, ..self.work })
     }
 
     /// Where several hits share a part of the query they may have crowded others out of its
@@ -148,8 +141,8 @@ impl<'a> Search<'a> {
             known = self.explained.len();
             let is_crowded =
                 |at: Point| self.explained.iter().filter(|area| area.contains(at)).nth(1).is_some();
-            let (crowded, rest) = self.probes.iter().partition(|probe| is_crowded(probe.at));
-            let _: Vec<Probe> = rest;
+            let crowded =
+                self.probes.iter().filter(|probe| is_crowded(probe.at)).copied().collect();
             (self.probes, self.pairs) = Default::default();
             self.tried.clear();
             reach.neighbours = (4 * reach.neighbours).max(3 * known);
@@ -193,29 +186,23 @@ impl<'a> Search<'a> {
                 }
             };
             self.work.aligned += 1;
-            let fit = align(self.pattern, target, &guess);
-            if let (Some(fit), true) = (&fit, knob("LOG", 0.0) > 1.0) {
-                eprintln!(
-                    "  {failures} view {view} votes {:.2} ev {:.1} {:.2?} {} {:?}",
-                    proposal.votes,
-                    fit.agreement.evidence(),
-                    fit.agreement,
-                    fit.is_partial,
-                    fit.area().rounded()
-                );
-            }
+            let prior = proposal.prior();
+            let fit = align_given(self.pattern, target, &guess, knob("GP", 1.5) * prior);
             let is_new = |fit: &Fit| {
                 settled
                     .iter()
                     .all(|other| !other.collides(fit) || fit.score() > other.score() + 0.03)
             };
-            match fit.filter(Fit::is_plausible).filter(is_new) {
+            match fit
+                .filter(|fit| fit.odds() + knob("PP", 1.5) * prior >= knob("PL", PLAUSIBLE))
+                .filter(is_new)
+            {
                 Some(fit) => {
                     settled.push(fit);
                     candidates.retain(|other| {
                         (other.part, other.view) != (part, view) || !other.fit.collides(&fit)
                     });
-                    candidates.push(Candidate { part, view, background: *background, fit });
+                    candidates.push(Candidate { part, view, background: *background, fit, prior });
                     failures = if fit.is_sure() { 0 } else { failures / 2 };
                 }
                 None if failures == patience => break,

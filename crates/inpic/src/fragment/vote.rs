@@ -31,6 +31,16 @@ pub(crate) struct Proposal {
     pub(super) identity: (u32, u32, u32),
 }
 
+impl Proposal {
+    /// What the votes add to the log odds of a copy. Chance seldom gathers more than three.
+    pub fn prior(&self) -> f64 {
+        (f64::from(self.votes) / super::knob("V0", 3.0))
+            .ln()
+            .clamp(-super::knob("VL", 1.0), super::knob("VH", 2.0))
+            * super::knob("VW", 1.0)
+    }
+}
+
 /// A pair, with the map that it implies.
 struct Link {
     pair: Pair,

@@ -6,6 +6,7 @@ mod dupes;
 mod eval;
 mod find;
 mod forget;
+mod generate;
 mod index;
 mod info;
 mod measure;
@@ -30,6 +31,7 @@ pub enum Command {
     Eval(Box<eval::Args>),
     Tune(Box<tune::Args>),
     Serve(Box<serve::Args>),
+    Generate(generate::Args),
 }
 
 impl Command {
@@ -47,6 +49,7 @@ impl Command {
             Self::Eval(args) => eval::run(&args),
             Self::Tune(args) => tune::run(&args),
             Self::Serve(args) => serve::run(&args),
+            Self::Generate(args) => generate::run(&args),
         }
     }
 }

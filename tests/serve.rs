@@ -94,6 +94,19 @@ fn similar_answers_as_the_command_line_does() {
 }
 
 #[test]
+fn dupes_answers_as_the_command_line_does() {
+    let (scratch, server) = served();
+    server.id_of("photos/1.png");
+    scratch.write("photos/piece.png", scratch.read("piece.png"));
+    let answer = server.post("api/dupes?min_shared=0.5", &[]).json();
+    let [group] = &answer["groups"].as_array().unwrap()[..] else { panic!("{answer}") };
+    assert_eq!(lines(&group["pairs"]), printed(&scratch, "dupes photos --min-shared 0.5"));
+    let [whole, piece] = ["photos/1.png", "photos/piece.png"].map(|path| server.id_of(path));
+    assert_eq!([&group["files"][0]["id"], &group["pairs"][0]["id"]], [&whole; 2]);
+    assert_eq!([&group["files"][1]["id"], &group["pairs"][0]["query_id"]], [&piece; 2]);
+}
+
+#[test]
 fn a_saved_measure_gives_the_same_distance_on_the_command_line() {
     let (scratch, server) = served();
     let options = "preset=jomier&depth=1&weights=00%3D1,03%3D0.5";

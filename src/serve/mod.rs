@@ -1,9 +1,10 @@
 //! The server behind `inpic serve`: a JSON API over the library, and the page that uses it.
 //!
 //! One thread moves bytes. Whatever decodes or searches runs as a job on another, and is cancelled
-//! when its client leaves. `docs/http-api.md` is the reference of the routes.
+//! when its client leaves. `docs/serve.md` is the reference of the routes.
 
 mod assets;
+mod dupes;
 mod failure;
 mod files;
 mod find;
@@ -93,6 +94,7 @@ fn routes() -> Router<Arc<Workspace>> {
         .route("/upload", post(uploads::upload))
         .route("/find", post(find::find))
         .route("/similar", post(similar::similar))
+        .route("/dupes", post(dupes::dupes))
         .route("/choices", get(measure::choices))
         .route("/measure", get(measure::measure))
         .route("/distance", get(measure::distance))

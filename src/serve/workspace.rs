@@ -61,7 +61,8 @@ impl Workspace {
         Ok(())
     }
 
-    fn relist(&self, finder: &Finder) -> inpic::Result<Arc<Listing>> {
+    /// Lists the files as of the latest commit.
+    pub fn relist(&self, finder: &Finder) -> inpic::Result<Arc<Listing>> {
         let _alone = self.relisting.lock().unwrap();
         let listing = Arc::new(self.listing().next(finder.files()?));
         self.listing.send_replace(listing.clone());

@@ -1,4 +1,4 @@
-// The shapes of the API's answers (docs/http-api.md), and those that the modules pass around.
+// The shapes of the API's answers (docs/serve.md), and those that the modules pass around.
 
 export type Kind = "picture" | "sound" | "video";
 export type Point = [number, number];

@@ -119,6 +119,12 @@ impl Collection {
         self.store.dir()
     }
 
+    /// Closes the catalogue until it is next needed. Call it before `fork`: a child must not
+    /// inherit SQLite's connections.
+    pub fn disconnect(&self) {
+        self.store.disconnect();
+    }
+
     /// The working size of pictures for `find`, in megapixels.
     pub fn detail(&self) -> f64 {
         *self.detail.lock().unwrap()

@@ -156,6 +156,14 @@ impl Store {
         Ok(())
     }
 
+    /// Closes the idle connections of an index on disk.
+    pub fn disconnect(&self) {
+        if self.disk.is_some() {
+            self.readers.lock().unwrap().clear();
+            drop(self.writer.try_lock().map(|mut writer| writer.take()));
+        }
+    }
+
     /// The size of the index's files.
     pub fn byte_len(&self) -> u64 {
         self.disk.as_ref().map_or(0, Disk::byte_len)

@@ -20,6 +20,9 @@ struct Cli {
 
 /// Runs the program on `arguments`, the first of which is its name, and returns its exit code.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    // glibc hands freed memory back to the kernel, and faults it in again for the next picture,
+    // until it has seen a larger block freed: see M_MMAP_THRESHOLD in mallopt(3).
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(31 << 20)));
     match Cli::try_parse_from(arguments) {
         Ok(cli) => shell::finish(cli.command.run()),
         Err(usage) => usage.print().map_or(2, |()| usage.exit_code() as u8),

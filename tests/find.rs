@@ -132,7 +132,7 @@ fn a_collage_gives_each_source_with_its_own_box() {
     scratch.save("collage.jpg", &collage);
     let mut hits = find(&scratch, "collage.jpg", &[]).exits(0).json();
     hits.sort_by_key(|hit| hit["path"].to_string());
-    assert_eq!(hits.len(), 9, "{hits:#?}");
+    assert_eq!(hits.len(), 9, "{}", Value::from(hits.clone()));
     for (cell, hit) in (0..).zip(&hits) {
         assert_at(hit, &format!("photos/{cell}.png"), [20 * cell, 100, 200, 150], 12);
     }

@@ -44,11 +44,11 @@ pub(crate) fn multiply_pairs<S: Simd>(a: u8x32<S>, b: i8x32<S>) -> u16x16<S> {
     (a & 255) * ((b << 8) >> 8).bitcast::<u16x16<S>>() + (a >> 8) * (b >> 8).bitcast::<u16x16<S>>()
 }
 
-/// Starts to load the first few cache lines of `bytes`.
+/// Starts to load the first 4 KB of `bytes`.
 #[inline(always)]
 pub(crate) fn prefetch(bytes: &[u8]) {
     #[cfg(target_arch = "x86_64")]
-    for line in bytes.chunks(64).take(12) {
+    for line in bytes.chunks(64).take(64) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         // SAFETY: every x86-64 processor has this instruction, and it reads nothing.
         unsafe { _mm_prefetch(line.as_ptr().cast(), _MM_HINT_T0) };

@@ -176,8 +176,7 @@ impl Fit {
 
     /// The same, given log odds from elsewhere.
     pub fn convinces(&self, prior: f64) -> bool {
-        self.agreement.correlation >= 0.45
-            && self.odds() + prior >= crate::fragment::knob("CV", CONVINCING)
+        self.agreement.correlation >= 0.45 && self.odds() + prior >= CONVINCING
     }
 
     /// The start for aligning the same pair again, on other pixels.

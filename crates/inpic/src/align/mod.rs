@@ -30,6 +30,9 @@ const VERDICT: f64 = 6000.0;
 const CLOSEST: f64 = 12000.0;
 /// A guess is dropped when a look gives lower log odds than this.
 const PROMISING: f64 = -7.0;
+/// A fit with higher log odds than this is tried in perspective, if a step moves it by `BENT` cells.
+const MAY_BE_SLANTED: f64 = -2.0;
+const BENT: f64 = 0.15;
 /// Two sides share all that they overlap in, a caption included, while less than this share of it
 /// says otherwise.
 const CONTRADICTED: f64 = 0.3;
@@ -60,22 +63,15 @@ pub(crate) fn align_given(
     guess: &Guess,
     prior: f64,
 ) -> Option<Fit> {
-    let least_odds = crate::fragment::knob("G1", PROMISING) - prior;
+    let least_odds = PROMISING - prior;
     let affine =
         Alignment::new(pattern, target, guess, Freedom::Affine).grow(guess.focus, least_odds)?;
-    let Agreement { correlation, share, .. } = affine.agreement;
-    let may_be_slanted = affine.agreement.evidence() > 15.0
-        && affine.agreement.cells > 300.0
-        && (correlation < 0.7 || share < 0.6);
-    let slanted = may_be_slanted.then(|| {
-        Alignment::new(pattern, target, &affine.guess(), Freedom::Perspective)
-            .grow(affine.agreement.area, least_odds)
-    });
-    let is_better = |slanted: &Fit| {
-        slanted.score() * slanted.agreement.area.size().sqrt()
-            > 1.12 * affine.score() * affine.agreement.area.size().sqrt()
-    };
-    Some(slanted.flatten().filter(is_better).unwrap_or(affine))
+    let slanted = Alignment::new(pattern, target, &affine.guess(), Freedom::Perspective);
+    if affine.odds() + prior < MAY_BE_SLANTED || !slanted.bends(&affine.agreement.area) {
+        return Some(affine);
+    }
+    let slanted = slanted.grow(affine.agreement.area, least_odds);
+    Some(slanted.filter(|slanted| slanted.odds() > affine.odds() + 1.0).unwrap_or(affine))
 }
 
 /// Aligns a fit again on finer pixels of the same target.
@@ -84,13 +80,12 @@ pub(crate) fn sharpen(pattern: &Pattern, target: &Target, fit: &Fit) -> Option<F
     let freedom = if is_affine { Freedom::Affine } else { Freedom::Perspective };
     let mut alignment = Alignment::new(pattern, target, &fit.guess(), freedom);
     alignment.look(&fit.area(), GROWTH, 4)?;
-    alignment.conclude(&fit.agreement.area, crate::fragment::knob("CL", CLOSEST))
+    alignment.conclude(&fit.agreement.area, CLOSEST)
 }
 
 /// A sharpened fit as it looks on cells twice as wide, which hide the noise of heavy compression.
 pub(crate) fn soften(pattern: &Pattern, target: &Target, fit: &Fit) -> Option<Fit> {
-    let [across, down] =
-        Patch::new(target, &fit.area(), &fit.warp, crate::fragment::knob("CL", CLOSEST))?.cells;
+    let [across, down] = Patch::new(target, &fit.area(), &fit.warp, CLOSEST)?.cells;
     let mut alignment = Alignment::new(pattern, target, &fit.guess(), Freedom::Affine);
     let agreement = alignment.look(&fit.area(), (across * down) as f64 / 3.0, 0)?;
     Some(Fit { agreement, ..*fit })
@@ -140,7 +135,7 @@ impl<'a> Alignment<'a> {
             let is_sane =
                 after.stretch < MOST_STRETCH && (0.6..1.6).contains(&(after.scale / before.scale));
             self.warp = (is_sane && after.mirrored == before.mirrored).then_some(warp)?;
-            if moved < crate::fragment::knob("MV", 0.06) {
+            if moved < 0.06 {
                 break;
             }
             patch.lay(self.pattern, &self.warp, self.negative);
@@ -148,31 +143,32 @@ impl<'a> Alignment<'a> {
         agreement(&patch)
     }
 
+    /// Whether a step would move `window` noticeably.
+    fn bends(&self, window: &Area) -> bool {
+        Patch::new(self.target, window, &self.warp, GROWTH).is_some_and(|mut patch| {
+            patch.lay(self.pattern, &self.warp, self.negative);
+            step(&patch, &self.warp, self.freedom)
+                .is_some_and(|(_, moved)| moved > crate::fragment::knob("BENT", BENT))
+        })
+    }
+
     fn grow(mut self, focus: Area, least_odds: f64) -> Option<Fit> {
         // However small the focus, a look needs some cells.
         let least = self.target.scale.map(|scale| 9.0 / scale);
         let mut window = focus.union(&Area::around([focus.centre()]).grown(least));
-        let mut seen = self
-            .look(
-                &window,
-                crate::fragment::knob("GL", GLANCE),
-                crate::fragment::knob("GS", 5.0) as usize,
-            )
-            .filter(|seen| seen.odds() >= least_odds)?;
+        let mut seen = self.look(&window, GLANCE, 5).filter(|seen| seen.odds() >= least_odds)?;
         for _ in 0..6 {
             let wider = window.union(&seen.area.grown(seen.area.sides().map(|side| side * 0.45)));
             let overlap = self.overlap();
             let is_last =
                 wider.intersection(&overlap).size() < 1.15 * window.intersection(&overlap).size();
             window = wider;
-            seen = self
-                .look(&window, crate::fragment::knob("GR", GROWTH), 4)
-                .filter(|seen| seen.odds() >= least_odds + 1.0)?;
+            seen = self.look(&window, GROWTH, 4).filter(|seen| seen.odds() >= least_odds + 1.0)?;
             if is_last {
                 break;
             }
         }
-        self.conclude(&seen.area, crate::fragment::knob("VE", VERDICT))
+        self.conclude(&seen.area, VERDICT)
     }
 
     /// Decides whether all of the overlap is shared, or only the part near `agreeing`.

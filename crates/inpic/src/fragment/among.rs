@@ -46,7 +46,7 @@ pub(crate) fn proposals_among(
     let mut pairs = Vec::new();
     pairs_into(parts, &probes, 0, reach, &mut pairs)?;
     pairs.retain(|pair| !is_own(pair.part as usize, pair.view as usize));
-    proposals(parts, detail_megapixels, &probes, &mut pairs, (reach.neighbours, 16))
+    Ok(proposals(parts, detail_megapixels, &probes, &mut pairs, (reach.neighbours, 16))?.collect())
 }
 
 /// Where one part of `pattern` may be another part of it, best first. The one view of `own`
@@ -66,5 +66,5 @@ pub(crate) fn proposals_within(
             (place.at[0] - at[0]).hypot(place.at[1] - at[1]) > SAME_SPOT * place.step[0]
         })
     });
-    proposals(&parts, detail_megapixels, &probes, &mut pairs, (2 * OWN_REACH.neighbours, 64))
+    Ok(proposals(&parts, detail_megapixels, &probes, &mut pairs, (2 * OWN_REACH.neighbours, 64))?.collect())
 }

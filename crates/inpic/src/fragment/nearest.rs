@@ -16,7 +16,8 @@ const FARTHEST: u8 = 200;
 const CODING_ERROR: f32 = 10.0;
 
 const LANES: usize = 32;
-const KEYS_AT_ONCE: usize = 8;
+const KEYS_AT_ONCE: usize = 32;
+const LEAVES_AHEAD: usize = 2;
 
 /// How hard to look.
 #[derive(Clone, Copy)]
@@ -54,7 +55,8 @@ pub(super) fn pairs_into(
         .zip(&probes[first..])
         .flat_map(|(number, probe)| probe.keys().map(move |key| (number, key)))
         .collect();
-    // Lists are asked for a few keys ahead of their scan, which would otherwise wait for memory.
+    // Lists are asked for ahead of their scan, which would otherwise wait for memory.
+    let ahead = LEAVES_AHEAD * parts.len();
     for keys in keys.chunks(KEYS_AT_ONCE) {
         leaves.clear();
         for (_, (descriptor, _)) in keys {
@@ -66,16 +68,18 @@ pub(super) fn pairs_into(
                 lists.push(part.segment.postings(leaf.number.into())?);
             }
         }
-        lists.iter().for_each(|list| simd::prefetch(list.planes));
+
+        lists.iter().take(ahead).for_each(|list| simd::prefetch(list.planes));
         for (i, &(probe, (_, flipped))) in keys.iter().enumerate() {
             nearest.clear();
             dispatch!(simd::level(), simd => for slot in i * reach.leaves..(i + 1) * reach.leaves {
-                let table = leaves[slot].table(simd);
-                for (number, part) in (slot * parts.len()..).zip(parts) {
-                    let list = &lists[number];
-                    scan(simd, list, &table, number as u32, part, &mut nearest);
-                }
-            });
+                            let table = leaves[slot].table(simd);
+                            for (number, part) in (slot * parts.len()..).zip(parts) {
+                                if let Some(later) = lists.get(number + ahead) { simd::prefetch(later.planes); }
+            let list = &lists[number];
+             scan(simd, list, &table, number as u32, part, &mut nearest);
+                            }
+                        });
             found.clear();
             found.extend(nearest.entries().map(|(distance, number, entry)| {
                 let list = &lists[number];
@@ -152,8 +156,12 @@ fn scan<S: Simd>(
     let is_whole = part.in_scope() == part.segment.len();
     for first in (0..list.len).step_by(LANES) {
         let distances = distances(simd, list.planes, list.len, first, table);
-        for lane in simd::set_bits(distances.simd_le(nearest.limit).to_bitmask(), list.len - first)
-        {
+        let near = distances.simd_le(nearest.limit).to_bitmask();
+        if near == 0 {
+            continue;
+        }
+        let distances = distances.to_array();
+        for lane in simd::set_bits(near, list.len - first) {
             if distances[lane] <= nearest.limit
                 && (is_whole || part.contains(list.view(first + lane)))
             {

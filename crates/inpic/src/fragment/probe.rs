@@ -10,6 +10,8 @@ const SCALES_PER_OCTAVE: f64 = 5.0;
 const MOST_ENLARGED: f64 = 2.01;
 /// A query keeps more anchors than the index does, so that it has those that the index chose.
 const SPACING: usize = 4;
+/// Noise may change the sign of a handedness up to this size, so both are looked up.
+const EITHER_HAND: i8 = 5;
 
 /// An anchor of the query, as it would be in a copy.
 #[derive(Clone, Copy, Debug)]
@@ -30,10 +32,10 @@ impl Probe {
     /// The descriptors that the index may keep this spot under, and whether each is the mirrored one.
     pub fn keys(&self) -> impl Iterator<Item = (Descriptor, bool)> {
         let handedness = self.anchor.handedness();
-        let either = super::knob("HD", 5.0) as i8;
-        let own = (handedness >= -either).then_some((self.anchor.descriptor, false));
+
+        let own = (handedness >= -EITHER_HAND).then_some((self.anchor.descriptor, false));
         own.into_iter()
-            .chain((handedness <= either).then(|| (self.anchor.mirrored().descriptor, true)))
+            .chain((handedness <= EITHER_HAND).then(|| (self.anchor.mirrored().descriptor, true)))
     }
 }
 

@@ -1,6 +1,8 @@
 //! The search: rounds of probing, voting and aligning that go on only while there is reason to.
 
 use std::collections::{HashMap, HashSet};
+use std::iter::repeat;
+use std::mem::replace;
 
 use super::nearest::{Pair, Reach, pairs_into};
 use super::preview::Preview;
@@ -19,16 +21,37 @@ pub(crate) fn knob(name: &str, default: f64) -> f64 {
     KNOBS.get(name).copied().unwrap_or(default)
 }
 
-/// The query's anchors in the first round, and in the second.
-const FIRST_ANCHORS: usize = 250;
-const FINER_ANCHORS: usize = 1000;
-/// An octave and a bit: fewer scales could miss every level of the index.
-const FIRST_SCALES: usize = 7;
-const REACH: Reach = Reach { branches: 3, leaves: 6, neighbours: 4 };
+/// One batch of probes, and the proposals that they make.
+#[derive(Clone, Copy)]
+struct Round {
+    anchors: usize,
+    /// The fewest scales to take them from.
+    scales: usize,
+    reach: Reach,
+    /// How many proposals in a row may come to nothing.
+    patience: usize,
+}
+
+const NEIGHBOURS: usize = 4;
+const THOROUGH: Reach = Reach { branches: 3, leaves: 6, neighbours: NEIGHBOURS };
+const QUICK: Reach = Reach { branches: 2, leaves: 3, neighbours: NEIGHBOURS };
+/// From coarse scales to fine. Most queries end with the first, which takes an octave and a bit:
+/// fewer scales could miss every level of the index.
+const ROUNDS: [Round; 3] = [
+    Round { anchors: 120, scales: 7, reach: THOROUGH, patience: 3 },
+    Round { anchors: 250, scales: 0, reach: THOROUGH, patience: 10 },
+    Round { anchors: 650, scales: 0, reach: QUICK, patience: 12 },
+];
+/// Follows when there are several hits, for as long as it finds more.
+const COLLAGE: Round = Round { anchors: 3000, scales: 0, reach: THOROUGH, patience: 24 };
+/// After a miss: the negative, and this for each of [`STRETCHES`].
+const RETRY: Round = Round { anchors: 60, scales: 6, reach: QUICK, patience: 10 };
+/// How much more the votes count for going on with a fit than for believing it.
+const BENEFIT_OF_DOUBT: f64 = 1.5;
 /// Aspect ratios to try on a miss. Alignment makes up the difference to those between.
 const STRETCHES: [f64; 4] = [1.3, 1.0 / 1.3, 1.8, 1.0 / 1.8];
-/// Finer scales are tried while hits cover less than this share of the query's anchors.
-const EXPLAINED: f64 = 0.7;
+/// Finer scales are tried while this share of the query's anchors lies outside all hits.
+const UNEXPLAINED: f64 = 0.08;
 
 /// A view whose preview agrees with the query.
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +72,7 @@ pub(crate) type Judge<'a> = &'a mut dyn FnMut(Vec<Candidate>) -> Result<Vec<Fit>
 /// What a search did.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Work {
-    /// The query's anchors in the first round.
+    /// The query's anchors at its coarser scales.
     pub anchors: usize,
     pub probes: u64,
     pub aligned: u64,
@@ -89,53 +112,43 @@ impl<'a> Search<'a> {
 
     /// Hands `judge` every candidate.
     pub fn run(mut self, judge: Judge) -> Result<Work> {
-        let reach = Reach {
-            branches: knob("BR", 3.0) as usize,
-            leaves: knob("LV", 6.0) as usize,
-            neighbours: knob("NB", 4.0) as usize,
-        };
         let mut scales = Scales::new(self.pattern, 1.0);
-        let (mut first, mut last) = (0, 0);
-        let rounds = [
-            (knob("A0", 120.0), knob("P0", 3.0)),
-            (knob("A1", 250.0), knob("P1", 10.0)),
-            (knob("A2", 800.0), knob("P2", 16.0)),
-        ];
-        for (round, (anchors, patience)) in rounds.into_iter().enumerate() {
-            let least_scales =
-                if round == 0 { knob("FS", FIRST_SCALES as f64) as usize } else { 0 };
-            let probes = scales.advance(anchors as usize, least_scales, &|at| !self.explains(at));
-            self.look_up(probes, reach)?;
-            self.verify(reach, patience as usize, judge)?;
-            (first, last) = (
-                if round == 0 { self.probes.len() } else { first },
-                if round < 2 { self.probes.len() } else { last },
-            );
-            let explained = self.probes[..first].iter().filter(|probe| self.explains(probe.at));
-            if explained.count() as f64 > EXPLAINED * first as f64 {
+        let (mut counts, mut known) = (Vec::new(), 1);
+        for (number, round) in ROUNDS.into_iter().chain(repeat(COLLAGE)).enumerate() {
+            if number >= ROUNDS.len() && replace(&mut known, self.explained.len()) >= known {
                 break;
             }
+            let probes = scales.advance(round.anchors, round.scales, &|at| !self.explains(at));
+            self.look_up(probes, round.reach)?;
+            self.verify(NEIGHBOURS, round.patience, judge)?;
+            counts.push(self.probes.len());
+            let is_open: Vec<bool> = self.probes.iter().map(|it| !self.explains(it.at)).collect();
+            let open = is_open[..counts[0]].iter().filter(|&&is_open| is_open).count();
+            if (open as f64) < UNEXPLAINED * counts[0] as f64 {
+                break;
+            }
+            // The pairs of hits would drown those of sources that are still to be found.
+            self.pairs.retain(|pair| is_open[pair.probe as usize]);
         }
         if self.explained.is_empty() {
-            self.pairs.clear();
-            self.look_up(self.probes[..first].iter().map(Probe::negated).collect(), reach)?;
+            let mut probes: Vec<Probe> =
+                self.probes[..counts[0]].iter().map(Probe::negated).collect();
             for stretch in STRETCHES {
                 let mut scales = Scales::new(self.pattern, stretch);
-                self.look_up(
-                    scales.advance(knob("A3", 60.0) as usize, knob("FS3", 6.0) as usize, &|_| true),
-                    reach,
-                )?;
+                probes.extend(scales.advance(RETRY.anchors, RETRY.scales, &|_| true));
             }
-            self.verify(reach, knob("P3", 10.0) as usize, judge)?;
+            self.pairs.clear();
+            self.look_up(probes, RETRY.reach)?;
+            self.verify(NEIGHBOURS, RETRY.patience, judge)?;
         }
         self.widen(judge)?;
-        Ok(Work { anchors: last, ..self.work })
+        Ok(Work { anchors: counts[counts.len().min(2) - 1], ..self.work })
     }
 
     /// Where several hits share a part of the query they may have crowded others out of its
     /// anchors' neighbours, so those anchors get more neighbours until no new hit comes.
     fn widen(&mut self, judge: Judge) -> Result<()> {
-        let mut reach = Reach { branches: 5, leaves: 12, neighbours: REACH.neighbours };
+        let mut reach = Reach { branches: 5, leaves: 12, neighbours: NEIGHBOURS };
         let mut known = 1;
         while self.explained.len() > known {
             known = self.explained.len();
@@ -147,7 +160,7 @@ impl<'a> Search<'a> {
             self.tried.clear();
             reach.neighbours = (4 * reach.neighbours).max(3 * known);
             self.look_up(crowded, reach)?;
-            self.verify(reach, 24 + known / 4, judge)?;
+            self.verify(reach.neighbours, 24 + known / 4, judge)?;
         }
         Ok(())
     }
@@ -164,8 +177,8 @@ impl<'a> Search<'a> {
     }
 
     /// Aligns proposals, best first, until `patience` in a row have come to nothing.
-    fn verify(&mut self, reach: Reach, patience: usize, judge: Judge) -> Result<()> {
-        let limits = (reach.neighbours, 2 * patience + 4 * reach.neighbours);
+    fn verify(&mut self, neighbours: usize, patience: usize, judge: Judge) -> Result<()> {
+        let limits = (neighbours, 2 * patience + 4 * neighbours);
         let (mut candidates, mut failures) = (Vec::<Candidate>::new(), 0);
         let mut last: Option<((usize, usize), Target, u8)> = None;
         for proposal in
@@ -187,16 +200,14 @@ impl<'a> Search<'a> {
             };
             self.work.aligned += 1;
             let prior = proposal.prior();
-            let fit = align_given(self.pattern, target, &guess, knob("GP", 1.5) * prior);
+            let fit = align_given(self.pattern, target, &guess, BENEFIT_OF_DOUBT * prior);
+            let is_plausible = |fit: &Fit| fit.odds() + BENEFIT_OF_DOUBT * prior >= PLAUSIBLE;
             let is_new = |fit: &Fit| {
                 settled
                     .iter()
                     .all(|other| !other.collides(fit) || fit.score() > other.score() + 0.03)
             };
-            match fit
-                .filter(|fit| fit.odds() + knob("PP", 1.5) * prior >= knob("PL", PLAUSIBLE))
-                .filter(is_new)
-            {
+            match fit.filter(is_plausible).filter(is_new) {
                 Some(fit) => {
                     settled.push(fit);
                     candidates.retain(|other| {

@@ -15,6 +15,8 @@ use crate::store::Part;
 const SHAPE_SLACK: f64 = 0.5;
 /// A pair agrees with a seed when it is off by less than this share of its distance from it.
 const PLACE_SLACK: f64 = 0.3;
+/// What each further anchor that agrees adds to the votes, besides its weight.
+const BONUS: f32 = 0.25;
 /// The most proposals for one picture, for each neighbour that a probe may have.
 const SEEDS_PER_NEIGHBOUR: usize = 6;
 
@@ -34,14 +36,12 @@ pub(crate) struct Proposal {
 impl Proposal {
     /// What the votes add to the log odds of a copy. Chance seldom gathers more than three.
     pub fn prior(&self) -> f64 {
-        (f64::from(self.votes) / super::knob("V0", 3.0))
-            .ln()
-            .clamp(-super::knob("VL", 1.0), super::knob("VH", 2.0))
-            * super::knob("VW", 1.0)
+        (f64::from(self.votes) / 3.0).ln().clamp(-1.0, 2.0)
     }
 }
 
 /// A pair, with the map that it implies.
+#[derive(Clone, Copy)]
 struct Link {
     pair: Pair,
     from: Point,
@@ -58,7 +58,7 @@ pub(super) fn proposals(
     probes: &[Probe],
     pairs: &mut [Pair],
     (neighbours, lone): (usize, usize),
-) -> Result<Vec<Proposal>> {
+) -> Result<impl Iterator<Item = Proposal> + use<>> {
     let mut weights: Vec<f32> = pairs.iter().map(|pair| pair.weight).collect();
     let least = if lone < weights.len() {
         *weights.select_nth_unstable_by(lone, |a, b| b.total_cmp(a)).1
@@ -66,7 +66,8 @@ pub(super) fn proposals(
         0.0
     };
     pairs.sort_unstable_by_key(|pair| (u64::from(pair.part) << 32) | u64::from(pair.view));
-    let (mut proposals, mut links) = (Vec::new(), Vec::new());
+    let (mut links, mut members) = (Vec::new(), Vec::new());
+    let (mut clusters, mut kept) = (Vec::new(), Vec::<Link>::new());
     for group in pairs.chunk_by_mut(|a, b| (a.part, a.view) == (b.part, b.view)) {
         if group.iter().map(|pair| pair.weight).sum::<f32>() < least {
             continue;
@@ -82,22 +83,30 @@ pub(super) fn proposals(
             Some(Link::new(*pair, &probes[pair.probe as usize], levels.unpack(pair.place)?))
         }));
         for _ in 0..SEEDS_PER_NEIGHBOUR * neighbours {
-            let Some(mut members) = take_cluster(&mut links) else { break };
+            // What is left of a picture's pairs soon weighs too little to make a proposal.
+            if links.iter().map(|link| link.pair.weight + BONUS).sum::<f32>() - BONUS < least {
+                break;
+            }
+            take_cluster(&mut links, &mut members);
             let identity = (members[0].pair.probe, members[0].pair.place, members.len().ilog2());
             let votes = votes(&mut members);
             if votes >= least {
                 let (part, view) = (group[0].part as usize, group[0].view as usize);
-                proposals.push((
-                    segment.content(view)?,
-                    Proposal { part, view, guess: guess(&members), votes, identity },
-                ));
+                let links = kept.len()..kept.len() + members.len();
+                kept.extend(&members);
+                clusters.push((segment.content(view)?, identity, votes, [part, view], links));
             }
         }
     }
-    proposals.sort_by(|(a, x), (b, y)| {
-        y.votes.total_cmp(&x.votes).then((a, x.identity).cmp(&(b, y.identity)))
-    });
-    Ok(proposals.into_iter().map(|(_, proposal)| proposal).collect())
+    clusters.sort_by(|a, b| b.2.total_cmp(&a.2).then((a.0, a.1).cmp(&(b.0, b.1))));
+    // Callers seldom want more than the first few, so each guess is worked out on demand.
+    Ok(clusters.into_iter().map(move |(_, identity, votes, [part, view], links)| Proposal {
+        part,
+        view,
+        guess: guess(&kept[links]),
+        votes,
+        identity,
+    }))
 }
 
 impl Link {
@@ -112,11 +121,14 @@ impl Link {
     }
 
     fn agrees_with(&self, seed: &Self) -> bool {
+        if self.manner != seed.manner {
+            return false;
+        }
         let squares = |values: &[f64]| values.iter().map(|value| value * value).sum::<f64>();
         let (own, other) = (self.linear.as_flattened(), seed.linear.as_flattened());
         let mean: [f64; 4] = std::array::from_fn(|i| (own[i] + other[i]) / 2.0);
         let apart: [f64; 4] = std::array::from_fn(|i| own[i] - other[i]);
-        if self.manner != seed.manner || squares(&apart) > SHAPE_SLACK.powi(2) * squares(&mean) {
+        if squares(&apart) > SHAPE_SLACK.powi(2) * squares(&mean) {
             return false;
         }
         let from = [0, 1].map(|axis| self.from[axis] - seed.from[axis]);
@@ -128,12 +140,12 @@ impl Link {
     }
 }
 
-/// Removes the strongest link and those that agree with it.
-fn take_cluster(links: &mut Vec<Link>) -> Option<Vec<Link>> {
-    let seed = (!links.is_empty()).then(|| links.remove(0))?;
-    let mut members: Vec<Link> = links.extract_if(.., |link| link.agrees_with(&seed)).collect();
-    members.insert(0, seed);
-    Some(members)
+/// Moves the strongest link, and those that agree with it, to `members`.
+fn take_cluster(links: &mut Vec<Link>, members: &mut Vec<Link>) {
+    let seed = links.remove(0);
+    members.clear();
+    members.push(seed);
+    members.extend(links.extract_if(.., |link| link.agrees_with(&seed)));
 }
 
 /// One stored anchor found again at a neighbouring scale is little news, so repeats count less,
@@ -143,9 +155,9 @@ fn votes(members: &mut [Link]) -> f32 {
     let worth = |same: &[Link]| {
         same[0].pair.weight
             + 0.3 * same[1..].iter().map(|link| link.pair.weight).sum::<f32>()
-            + 0.25
+            + BONUS
     };
-    members.chunk_by(|a, b| a.pair.place == b.pair.place).map(worth).sum::<f32>() - 0.25
+    members.chunk_by(|a, b| a.pair.place == b.pair.place).map(worth).sum::<f32>() - BONUS
 }
 
 /// The affine map that suits a cluster best, fitted again without the links that it misses most.

@@ -7,7 +7,6 @@ export default [
     languageOptions: { globals: globals.browser },
     rules: {
       eqeqeq: "error",
-      "max-len": ["error", { code: 100 }],
       "no-shadow": "error",
       "prefer-const": "error",
       "no-restricted-properties": [

@@ -66,7 +66,10 @@ function showPairs({ files, pairs }) {
 function showGroup(group, number) {
   const { files } = group;
   const at = (/** @type {number} */ index) => ({ item: files[index], tabs: ownTabs(files[index]) });
-  const top = heading(`Group ${number}`, html("span", { class: "hint" }, counted(files.length, "file")));
+  const top = heading(
+    `Group ${number}`,
+    html("span", { class: "hint" }, counted(files.length, "file")),
+  );
   members.show([top, ...(answer ? warnings(answer) : [])], files.length, (index, signal) => {
     const file = files[index];
     const element = tile(() => openViewer({ grid: members.grid, count: files.length, at }, index));
@@ -121,7 +124,10 @@ function saveMarked() {
     path_base64 ? Uint8Array.from(atob(path_base64), (char) => char.charCodeAt(0)) : path;
   // A path that begins with a dash would be taken for an option.
   const prefix = (/** @type {Item} */ { path }) => (path.startsWith("-") ? "./" : "");
-  download("marked.list", [...marked.values()].flatMap((f) => [prefix(f), exact(f), "\0"]));
+  download(
+    "marked.list",
+    [...marked.values()].flatMap((f) => [prefix(f), exact(f), "\0"]),
+  );
 }
 
 kinds.addEventListener("change", draw);

@@ -27,7 +27,8 @@ function unscanned(count) {
     search();
   };
   const text = `${counted(count, "file")} not scanned for a piece this small.`;
-  const more = options.scan.value !== "always" && html("button", { click: scanAll }, "Scan them all");
+  const more =
+    options.scan.value !== "always" && html("button", { click: scanAll }, "Scan them all");
   return warning(text, more);
 }
 

@@ -60,8 +60,14 @@ export class Grid {
     const row = this.#columns;
     /** @type {Record<string, number | undefined>} */
     const steps = {
-      ArrowLeft: -1, ArrowRight: 1, ArrowUp: -row, ArrowDown: row,
-      PageUp: -3 * row, PageDown: 3 * row, Home: -Infinity, End: Infinity,
+      ArrowLeft: -1,
+      ArrowRight: 1,
+      ArrowUp: -row,
+      ArrowDown: row,
+      PageUp: -3 * row,
+      PageDown: 3 * row,
+      Home: -Infinity,
+      End: Infinity,
     };
     const step = steps[event.key];
     if (!step || !isShortcut(event)) return;
@@ -86,7 +92,9 @@ export class Grid {
     for (const index of this.#cells.keys()) if (!wanted.has(index)) this.#remove(index);
     for (const index of wanted) {
       const element = this.#cells.get(index)?.element ?? this.#add(index);
-      element.querySelector("button")?.setAttribute("tabindex", index === this.#active ? "0" : "-1");
+      element
+        .querySelector("button")
+        ?.setAttribute("tabindex", index === this.#active ? "0" : "-1");
       Object.assign(element.style, {
         left: `${(index % columns) * (width + gap)}px`,
         top: `${Math.floor(index / columns) * pitch}px`,

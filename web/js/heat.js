@@ -62,10 +62,12 @@ function heatMap(comparison, { units, nodes }, { query, item, areas }, signal) {
       const layer = root.appendChild(svg("g"));
       const mirrored = n === 0 && comparison.mirrored;
       const paint = () => {
-        const own = cells.filter(({ level }) => level === levels[chosen]).map((cell) => {
-          const x = mirrored ? units - cell.square.x - cell.square.width : cell.square.x;
-          return { ...cell, square: { ...cell.square, x } };
-        });
+        const own = cells
+          .filter(({ level }) => level === levels[chosen])
+          .map((cell) => {
+            const x = mirrored ? units - cell.square.x - cell.square.width : cell.square.x;
+            return { ...cell, square: { ...cell.square, x } };
+          });
         fill(layer, tint(own, units, scale, areas[n] ?? { x: 0, y: 0, width, height }));
       };
       painters.push(paint);
@@ -119,7 +121,10 @@ export function heatTab(item, query, measure, inside) {
     name: "Heat map",
     render(signal) {
       const element = html("figure");
-      draw(signal).then((parts) => fill(element, ...parts), (e) => showFailure(element, e));
+      draw(signal).then(
+        (parts) => fill(element, ...parts),
+        (e) => showFailure(element, e),
+      );
       return element;
     },
   };

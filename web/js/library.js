@@ -24,9 +24,10 @@ function draw(filter, first) {
   const count = first.total;
   byId("library-count").textContent = counted(count, "file");
   if (!count) {
-    const [title, text] = filter.name || filter.kind
-      ? ["No file matches", "Try fewer letters, or another kind."]
-      : ["Nothing to search yet", "Put pictures, sound or video in the folders that are served."];
+    const [title, text] =
+      filter.name || filter.kind
+        ? ["No file matches", "Try fewer letters, or another kind."]
+        : ["Nothing to search yet", "Put pictures, sound or video in the folders that are served."];
     return results.show([state("picture", title, text)]);
   }
   const batches = [Promise.resolve(first)];

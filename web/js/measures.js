@@ -106,7 +106,8 @@ export class Measures extends EventTarget {
       if (Number(this.#form.depth.value) > most) changes.depth = most;
     }
     // Weights by cell belong to one tree.
-    if ((name === "tree" || name === "depth") && !this.#form.weights.value) changes.weights = "area";
+    if ((name === "tree" || name === "depth") && !this.#form.weights.value)
+      changes.weights = "area";
     this.changed();
   }
 

@@ -119,9 +119,11 @@ export class Painter {
     const [select, depth] = [this.#form.level, this.#measures.shown?.measure.depth ?? 0];
     const before = select.value;
     const sizes = Array.from({ length: depth + 1 }, (_, level) => this.#cells(level).length);
-    const options = sizes.filter((size) => size <= MOST_CELLS).map((size, value) => {
-      return html("option", { value }, value ? `Level ${value}: ${size} cells` : "The root");
-    });
+    const options = sizes
+      .filter((size) => size <= MOST_CELLS)
+      .map((size, value) => {
+        return html("option", { value }, value ? `Level ${value}: ${size} cells` : "The root");
+      });
     fill(select, ...options);
     select.value = Math.min(before === "" ? 2 : Number(before), options.length - 1);
     this.#draw();

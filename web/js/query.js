@@ -43,7 +43,9 @@ export class QueryPanel {
 
   /** @param {Query | undefined} query */
   show(query) {
-    const [before, now] = [this.#query, query].map((q) => q && link("", { ...q, region: undefined }));
+    const [before, now] = [this.#query, query].map(
+      (q) => q && link("", { ...q, region: undefined }),
+    );
     this.#query = query;
     this.#element.closest("aside")?.toggleAttribute("hidden", !query);
     if (before !== now) this.#build();
@@ -67,7 +69,9 @@ export class QueryPanel {
     fill(
       this.#element,
       html("div", { class: "heading" }, name, html("button", { "data-pick": true }, "Change")),
-      isPicture ? stage(query, SIDES.panel, signal, draw) : player({ ...query, time: undefined }, signal),
+      isPicture
+        ? stage(query, SIDES.panel, signal, draw)
+        : player({ ...query, time: undefined }, signal),
       isPicture && html("div", { class: "fields" }, html("label", {}, "Region", this.#field)),
     );
   }

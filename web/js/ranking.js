@@ -104,7 +104,10 @@ export class Ranking {
       const inside = Boolean(item.box) && !options.moves;
       // A moved pattern pairs other nodes than those that lie alike.
       const canMap = measure && !options.moves;
-      return { item, tabs: [...(canMap ? [heatTab(item, query, measure, inside)] : []), ...ownTabs(item)] };
+      return {
+        item,
+        tabs: [...(canMap ? [heatTab(item, query, measure, inside)] : []), ...ownTabs(item)],
+      };
     };
     const list = { grid: this.#results.grid, count: found.length, at };
     const top = [bar, work && funnel(work), ...warnings(answer), none];

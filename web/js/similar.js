@@ -37,9 +37,12 @@ function drawFeedback() {
   const [good, bad] = ["like", "unlike"].map((mark) => number(marked(marks, mark).length));
   const counts = `${good} good and ${bad} bad`;
   byId("feedback").hidden = byId("measures").hidden || !query;
-  byId("feedback-text").textContent = !marks.size && isTaught
-    ? "Mark results good or bad, and search again."
-    : isTaught ? `Ranked by what ${counts} results teach.` : `${counts} marked.`;
+  byId("feedback-text").textContent =
+    !marks.size && isTaught
+      ? "Mark results good or bad, and search again."
+      : isTaught
+        ? `Ranked by what ${counts} results teach.`
+        : `${counts} marked.`;
   byId("feedback-again").toggleAttribute("disabled", isTaught);
   byId("feedback-clear").hidden = !marks.size;
 }

@@ -64,7 +64,12 @@ export function stage(still, side, signal, draw) {
 
 /** @param {Rect} rect @returns {Point[]} */
 export function cornersOf({ x, y, width, height }) {
-  return [[x, y], [x + width, y], [x + width, y + height], [x, y + height]];
+  return [
+    [x, y],
+    [x + width, y],
+    [x + width, y + height],
+    [x, y + height],
+  ];
 }
 
 /** Outlines an area, and dims the rest.

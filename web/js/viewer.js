@@ -72,7 +72,12 @@ async function showPage(index) {
   if (row.contains(document.activeElement)) byId("viewer-body").focus();
   fill(row, ...page.tabs.map(({ name }, n) => html("button", { click: () => showTab(n) }, name)));
   row.hidden = page.tabs.length < 2;
-  showTab(Math.max(0, page.tabs.findIndex(({ name }) => name === tabName)));
+  showTab(
+    Math.max(
+      0,
+      page.tabs.findIndex(({ name }) => name === tabName),
+    ),
+  );
   if (!dialog.open) dialog.showModal();
 }
 

@@ -23,6 +23,8 @@ function flow(name, steps, options = {}) {
   test(name, async () => {
     const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
     const faults = [];
+    // Playwright takes a moment to begin catching file dialogs, so it is asked to now.
+    page.on("filechooser", () => {});
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("dialog", (dialog) => faults.push(`a dialog: ${dialog.message()}`));
     page.on("console", (line) => /Security Policy/.test(line.text()) && faults.push(line.text()));
@@ -58,7 +60,10 @@ const fact = (page, name) => page.locator(`#viewer-facts dt:text-is("${name}") +
 /** The file names in the command line's answer. */
 function printed(...args) {
   const lines = execFileSync(INPIC, [...args, "--db", "db", "-l"], { cwd: folder, stdio: "pipe" });
-  return String(lines).trim().split("\n").map((path) => path.replace("media/", ""));
+  return String(lines)
+    .trim()
+    .split("\n")
+    .map((path) => path.replace("media/", ""));
 }
 
 async function pick(page, name) {
@@ -68,12 +73,15 @@ async function pick(page, name) {
 
 /** Sends the "drop" or "paste" event of a file. */
 function deliver(page, type, name) {
-  return page.evaluate(([kind, fileName, bytes]) => {
-    const data = new DataTransfer();
-    data.items.add(new File([new Uint8Array(bytes)], fileName));
-    const dropped = new DragEvent(kind, { dataTransfer: data });
-    dispatchEvent(kind === "drop" ? dropped : new ClipboardEvent(kind, { clipboardData: data }));
-  }, [type, name, [...readFileSync(join(folder, name))]]);
+  return page.evaluate(
+    ([kind, fileName, bytes]) => {
+      const data = new DataTransfer();
+      data.items.add(new File([new Uint8Array(bytes)], fileName));
+      const dropped = new DragEvent(kind, { dataTransfer: data });
+      dispatchEvent(kind === "drop" ? dropped : new ClipboardEvent(kind, { clipboardData: data }));
+    },
+    [type, name, [...readFileSync(join(folder, name))]],
+  );
 }
 
 /** Drags between two places, which are given in the picture's own pixels. */
@@ -158,9 +166,14 @@ flow("a region that is dragged on a picture becomes the query", async (page) => 
 });
 
 flow("sound and video play from the moment that was found", async (page) => {
-  for (const [query, tag, start] of [["clip.wav", "audio", 12], ["rocket.jpg", "video", 4]]) {
+  for (const [query, tag, start] of [
+    ["clip.wav", "audio", 12],
+    ["rocket.jpg", "video", 4],
+  ]) {
     await pick(page, query);
-    await tiles(page).filter({ hasText: tag === "audio" ? "tune.wav" : "launch.webm" }).waitFor();
+    await tiles(page)
+      .filter({ hasText: tag === "audio" ? "tune.wav" : "launch.webm" })
+      .waitFor();
     await see(page, "1 hit in 1 file");
     await shot(page, `find ${tag}`);
     await tiles(page).click();
@@ -257,27 +270,30 @@ flow("indexing is followed until the files are ready", async (page) => {
   await tiles(page).first().waitFor();
 });
 
-flow("an empty folder says so, takes up new files, and a stopped server is noticed", async (page) => {
-  mkdirSync(join(folder, "empty"));
-  const other = await serve(folder, "empty", "--db", "other");
-  try {
-    await page.goto(other.address);
-    await see(page, "Nothing to search yet");
-    cpSync(join(folder, "rocket.jpg"), join(folder, "empty/rocket.jpg"));
-    await page.locator("#status").click();
-    await click(page, "Look for changes");
-    await see(page, "rocket.jpg");
-    await shot(page, "index");
-    await page.keyboard.press("Escape");
-    await pick(page, "face.png");
-    await see(page, "No match");
-    await shot(page, "no match");
-  } finally {
-    await other.stop();
-  }
-  await pick(page, "piece.jpg");
-  await see(page, "The server does not answer");
-});
+flow(
+  "an empty folder says so, takes up new files, and a stopped server is noticed",
+  async (page) => {
+    mkdirSync(join(folder, "empty"));
+    const other = await serve(folder, "empty", "--db", "other");
+    try {
+      await page.goto(other.address);
+      await see(page, "Nothing to search yet");
+      cpSync(join(folder, "rocket.jpg"), join(folder, "empty/rocket.jpg"));
+      await page.locator("#status").click();
+      await click(page, "Look for changes");
+      await see(page, "rocket.jpg");
+      await shot(page, "index");
+      await page.keyboard.press("Escape");
+      await pick(page, "face.png");
+      await see(page, "No match");
+      await shot(page, "no match");
+    } finally {
+      await other.stop();
+    }
+    await pick(page, "piece.jpg");
+    await see(page, "The server does not answer");
+  },
+);
 
 flow("of 5,000 hits only those in sight exist, and the keys reach the last", async (page) => {
   await page.route(/api\/find/, async (route) => {
@@ -298,34 +314,42 @@ flow("of 5,000 hits only those in sight exist, and the keys reach the last", asy
   await shot(page, "keys");
 });
 
-flow("the theme follows the system until it is switched", async (page) => {
-  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-  const dark = await background();
-  await similarTo(page, "cat.jpg");
-  await shot(page, "dark");
-  await click(page, "Switch between light and dark");
-  await page.reload();
-  assert.deepEqual([dark, await background()], ["rgb(17, 19, 23)", "rgb(245, 246, 248)"]);
-}, { colorScheme: "dark" });
+flow(
+  "the theme follows the system until it is switched",
+  async (page) => {
+    const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+    const dark = await background();
+    await similarTo(page, "cat.jpg");
+    await shot(page, "dark");
+    await click(page, "Switch between light and dark");
+    await page.reload();
+    assert.deepEqual([dark, await background()], ["rgb(17, 19, 23)", "rgb(245, 246, 248)"]);
+  },
+  { colorScheme: "dark" },
+);
 
-flow("every view fits a narrow window", async (page) => {
-  const fits = async (name) => {
-    await shot(page, `narrow ${name}`);
-    const tooWide = await page.locator("html, .top, .view, dialog").evaluateAll((all) => {
-      return all.filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.id || e.tagName);
-    });
-    assert.deepEqual(tooWide, [], name);
-  };
-  await fits("library");
-  await pick(page, "face.png");
-  await see(page, "2 hits");
-  await fits("find");
-  await tiles(page).first().click();
-  await click(page, "Side by side");
-  await fits("hit");
-  await ranked(page, () => click(page, "Similar"));
-  await fits("similar");
-  await page.keyboard.press("4");
-  await see(page, "2 groups");
-  await fits("duplicates");
-}, { viewport: { width: 380, height: 760 } });
+flow(
+  "every view fits a narrow window",
+  async (page) => {
+    const fits = async (name) => {
+      await shot(page, `narrow ${name}`);
+      const tooWide = await page.locator("html, .top, .view, dialog").evaluateAll((all) => {
+        return all.filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.id || e.tagName);
+      });
+      assert.deepEqual(tooWide, [], name);
+    };
+    await fits("library");
+    await pick(page, "face.png");
+    await see(page, "2 hits");
+    await fits("find");
+    await tiles(page).first().click();
+    await click(page, "Side by side");
+    await fits("hit");
+    await ranked(page, () => click(page, "Similar"));
+    await fits("similar");
+    await page.keyboard.press("4");
+    await see(page, "2 groups");
+    await fits("duplicates");
+  },
+  { viewport: { width: 380, height: 760 } },
+);

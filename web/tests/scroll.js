@@ -17,12 +17,15 @@ try {
   };
   const scroll = async (selector) => {
     const before = await busyMs();
-    await page.locator(selector).evaluate(async (element, [frames, step]) => {
-      for (let frame = 0; frame < frames; frame++) {
-        element.scrollTop = element.scrollHeight / 2 + frame * step;
-        await new Promise(requestAnimationFrame);
-      }
-    }, [FRAMES, PIXELS_A_FRAME]);
+    await page.locator(selector).evaluate(
+      async (element, [frames, step]) => {
+        for (let frame = 0; frame < frames; frame++) {
+          element.scrollTop = element.scrollHeight / 2 + frame * step;
+          await new Promise(requestAnimationFrame);
+        }
+      },
+      [FRAMES, PIXELS_A_FRAME],
+    );
     const perFrame = ((await busyMs()) - before) / FRAMES;
     const tiles = await page.locator(`${selector} .tile`).all();
     const count = await tiles[0].getAttribute("aria-setsize");

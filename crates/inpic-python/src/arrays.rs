@@ -44,7 +44,9 @@ impl Forest {
             per_item: options.get("per_item")?.unwrap_or(1),
             ..method(&options)?
         };
-        run(py, move |_| Ok(json(&Query::new(&query, &compared)?.search(&*forest, &wanted)?.matches)))
+        run(py, move |_| {
+            Ok(json(&Query::new(&query, &compared)?.search(&*forest, &wanted)?.matches))
+        })
     }
 }
 

@@ -74,7 +74,13 @@ impl Collection {
         run(py, move |progress| Ok(Finder(collection.finder(&scope(paths), progress)?.into())))
     }
 
-    fn find(&self, py: Python<'_>, query: Media, paths: Paths, options: Keywords) -> PyResult<Found> {
+    fn find(
+        &self,
+        py: Python<'_>,
+        query: Media,
+        paths: Paths,
+        options: Keywords,
+    ) -> PyResult<Found> {
         let (collection, options) = (self.0.clone(), find::options(&options)?);
         run(py, move |progress| {
             let query = query.open()?;
@@ -112,7 +118,9 @@ impl Collection {
         let (collection, request) = (self.0.clone(), Request::new(&options)?);
         let answer = run(py, move |progress| {
             let (query, options) = (query.open()?, request.options()?);
-            collection.similar(&scope(paths), &[query.kind()], &options, progress)?.search(&query, progress)
+            collection
+                .similar(&scope(paths), &[query.kind()], &options, progress)?
+                .search(&query, progress)
         });
         answer.map(similar::answer)
     }
@@ -141,5 +149,7 @@ pub fn default_dir() -> PyResult<OsString> {
 
 #[pyfunction]
 pub fn files_under(py: Python<'_>, folder: PathBuf) -> PyResult<Vec<OsString>> {
-    run(py, move |_| Ok(inpic::media::files_under(&folder)?.into_iter().map(OsString::from).collect()))
+    run(py, move |_| {
+        Ok(inpic::media::files_under(&folder)?.into_iter().map(OsString::from).collect())
+    })
 }

@@ -41,7 +41,8 @@ pub fn exception(error: &Error) -> PyErr {
     };
     let arguments = (error.to_string(), path.map(|path| path.as_os_str()));
     Python::attach(|py| {
-        let made = py.import("inpic.errors").and_then(|errors| errors.call_method1(class, arguments));
+        let made =
+            py.import("inpic.errors").and_then(|errors| errors.call_method1(class, arguments));
         made.map_or_else(|failure| failure, PyErr::from_value)
     })
 }

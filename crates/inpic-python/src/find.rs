@@ -52,7 +52,12 @@ impl Finder {
 }
 
 #[pyfunction]
-pub fn locate(py: Python<'_>, needle: Media, haystack: Media, options: Keywords) -> PyResult<String> {
+pub fn locate(
+    py: Python<'_>,
+    needle: Media,
+    haystack: Media,
+    options: Keywords,
+) -> PyResult<String> {
     let options = self::options(&options)?;
     run(py, move |progress| {
         Ok(json(&find::locate(&needle.open()?, &haystack.open()?, &options, progress)?))

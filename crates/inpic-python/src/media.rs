@@ -58,7 +58,8 @@ pub fn preview(
     side: u32,
 ) -> PyResult<(Bound<'_, PyBytes>, u32, u32)> {
     let (jpeg, bounds) = run(py, move |_| {
-        let small = |picture: &Picture| Ok((encode_jpeg(&picture.fitted(side), 80)?, picture.bounds()));
+        let small =
+            |picture: &Picture| Ok((encode_jpeg(&picture.fitted(side), 80)?, picture.bounds()));
         match media {
             Media::File(path) => small(&inpic::find::hit_picture(&Hit {
                 path,

@@ -116,7 +116,8 @@ impl Request {
 
     pub fn options(self) -> inpic::Result<Options> {
         let example = |media: Media| Example::new(&media.open()?);
-        let borrowed = |(at, from, media)| Ok(similar::Borrowed { at, from, picture: example(media)? });
+        let borrowed =
+            |(at, from, media)| Ok(similar::Borrowed { at, from, picture: example(media)? });
         Ok(Options {
             like: self.like.into_iter().map(example).collect::<inpic::Result<_>>()?,
             unlike: self.unlike.into_iter().map(example).collect::<inpic::Result<_>>()?,

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::json::path_field;
+use crate::store::StoredFile;
 use crate::{Rect, TimeRange};
 
 /// One occurrence of a query in a file.
@@ -163,6 +164,8 @@ pub struct Neighbour {
     pub path: PathBuf,
     /// From 0 to 1; lower is better.
     pub distance: f64,
+    /// BLAKE3 of the file, in hexadecimal. It orders equal distances, in every index alike.
+    pub hash: String,
     /// The region that matched, where the match is not the whole picture.
     #[serde(rename = "box", skip_serializing_if = "Option::is_none")]
     pub bounds: Option<Rect>,
@@ -175,4 +178,11 @@ pub struct Neighbour {
     /// The span that matched, in sound and video.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<TimeRange>,
+}
+
+impl Neighbour {
+    /// This result, in one of the files that have its content.
+    pub(crate) fn in_file(self, file: StoredFile) -> Self {
+        Self { path: file.shown, hash: blake3::Hash::from(file.content.0).to_string(), ..self }
+    }
 }

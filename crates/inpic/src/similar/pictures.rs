@@ -38,8 +38,7 @@ impl Described {
         let mut neighbours = Vec::new();
         for (content, neighbour) in ranked {
             let files = self.snapshot.files(content)?.into_iter();
-            neighbours
-                .extend(files.map(|file| Neighbour { path: file.shown, ..neighbour.clone() }));
+            neighbours.extend(files.map(|file| neighbour.clone().in_file(file)));
         }
         neighbours.truncate(limit);
         Ok(neighbours)

@@ -128,7 +128,7 @@ fn in_files(
             break;
         }
         let files = snapshot.files(content)?.into_iter();
-        neighbours.extend(files.map(|file| Neighbour { path: file.shown, ..neighbour.clone() }));
+        neighbours.extend(files.map(|file| neighbour.clone().in_file(file)));
     }
     neighbours.truncate(limit);
     Ok(neighbours)

@@ -118,15 +118,10 @@ impl Searcher {
         let mut neighbours = Vec::new();
         for (entry, Match { origin, distance, .. }) in best {
             let bounds = Rect { x: origin[1] as u32, y: origin[0] as u32, ..picture.bounds() };
-            neighbours.extend(self.snapshot.files(entry.content)?.into_iter().map(|file| {
-                Neighbour {
-                    path: file.shown,
-                    distance,
-                    bounds: Some(bounds),
-                    page: entry.page,
-                    ..Neighbour::default()
-                }
-            }));
+            let (bounds, page) = (Some(bounds), entry.page);
+            let neighbour = Neighbour { distance, bounds, page, ..Neighbour::default() };
+            let files = self.snapshot.files(entry.content)?.into_iter();
+            neighbours.extend(files.map(|file| neighbour.clone().in_file(file)));
         }
         neighbours.truncate(limit);
         let Reading { time, failures: mut unread } = reading.into_inner().unwrap();

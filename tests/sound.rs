@@ -5,7 +5,7 @@ mod common;
 mod recording;
 
 use common::{Scratch, has_ffmpeg};
-use recording::{assert_span, ffmpeg, tune, wav};
+use recording::{assert_span, ffmpeg, in_order, tune, wav};
 use serde_json::Value;
 
 const RATE: u32 = 8000;
@@ -40,8 +40,7 @@ fn every_occurrence_of_a_jingle_is_found_at_any_rate_and_under_other_sound() {
     scratch.write("shows/a.wav", wav(&show, RATE));
     for rate in [8000, 11025, 44100, 96000] {
         scratch.write("jingle.wav", wav(&tune(2, 0.0..3.0, rate), rate));
-        let mut hits = find(&scratch, "jingle.wav", "shows");
-        hits.sort_by_key(|hit| hit["time"]["start"].as_f64().unwrap() as u64);
+        let hits = in_order(find(&scratch, "jingle.wav", "shows"));
         assert_eq!(hits.len(), times.len(), "{rate}: {hits:#?}");
         for (hit, time) in hits.iter().zip(times) {
             assert_span(&hit["time"], time..time + 3.0, 0.02);
@@ -49,6 +48,21 @@ fn every_occurrence_of_a_jingle_is_found_at_any_rate_and_under_other_sound() {
             assert!(hit.get("box").is_none());
         }
     }
+}
+
+#[test]
+fn times_stay_exact_for_hours() {
+    // The lowest rate that holds the tune's notes keeps the file small.
+    let (scratch, rate, times) = (Scratch::new(), 2000, [10.0, 420.0, 9000.0]);
+    let (mut show, jingle) = (vec![0.0; 9010 * rate as usize], tune(2, 0.0..3.0, rate));
+    for time in times {
+        show[(time * f64::from(rate)) as usize..][..jingle.len()].copy_from_slice(&jingle);
+    }
+    scratch.write("long.wav", wav(&show, rate));
+    scratch.write("jingle.wav", wav(&jingle, rate));
+    let hits = in_order(find(&scratch, "jingle.wav", "long.wav"));
+    assert_eq!(hits.len(), times.len(), "{hits:#?}");
+    hits.iter().zip(times).for_each(|(hit, time)| assert_span(&hit["time"], time..time + 3.0, 0.02));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use common::{Run, Scratch, box_of, crop, has_ffmpeg, photo};
 use image::codecs::gif::GifEncoder;
 use image::imageops::{self, FilterType};
 use image::{Delay, DynamicImage, Frame, Rgb, RgbImage};
-use recording::{assert_span, ffmpeg, tune, wav};
+use recording::{assert_span, ffmpeg, in_order, tune, wav};
 use serde_json::Value;
 
 const WIDTH: u32 = 320;
@@ -46,9 +46,7 @@ fn piece_of(frame: &RgbImage) -> RgbImage {
 
 /// The hits in `films`, in order of time.
 fn find(scratch: &Scratch, query: &str) -> Vec<Value> {
-    let mut hits = scratch.run(&["find", query, "films", "--json"]).exits(0).json();
-    hits.sort_by_key(|hit| (hit["time"]["start"].as_f64().unwrap() * 1e3) as u64);
-    hits
+    in_order(scratch.run(&["find", query, "films", "--json"]).exits(0).json())
 }
 
 fn find_piece(scratch: &Scratch, piece: &RgbImage) -> Vec<Value> {
@@ -165,6 +163,10 @@ fn a_hit_says_whether_picture_or_sound_matched() {
     let mut found: Vec<String> = find(&scratch, "query.mp4").iter().map(label).collect();
     found.sort();
     assert_eq!(found, ["films/a.mp4 picture", "films/a.mp4 sound", "films/b.mp4 sound"]);
+
+    let pairs = scratch.run(&["dupes", "films", "--json"]).exits(0).json();
+    assert_eq!((pairs.len(), &pairs[0]["matched"]), (1, &"sound".into()));
+    assert_eq!(pairs[0]["relation"], "overlap", "neither can stand in for the other");
 }
 
 #[test]

@@ -46,6 +46,12 @@ pub fn ffmpeg(scratch: &Scratch, arguments: &str, input: &[u8]) {
     assert_cmd::Command::from_std(command).write_stdin(input).assert().success();
 }
 
+/// Hits in the order of their times.
+pub fn in_order(mut hits: Vec<Value>) -> Vec<Value> {
+    hits.sort_by_key(|hit| (hit["time"]["start"].as_f64().unwrap() * 1e3) as u64);
+    hits
+}
+
 /// Asserts that both ends of a `time` or `query_time` are within `slack` of the expected ones.
 #[track_caller]
 pub fn assert_span(span: &Value, expected: Range<f64>, slack: f64) {

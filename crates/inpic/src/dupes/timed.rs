@@ -7,16 +7,14 @@ use super::files::Match;
 use super::stock::Stock;
 use super::{Pair, Side};
 use crate::store::{Column, ContentHash, Snapshot};
-use crate::{Progress, Relation, Result, TimeRange, sound, timeline};
+use crate::{Progress, Relation, Result, TimeRange, sound, timeline, video};
 
-type Search = fn(&Snapshot) -> Result<Vec<timeline::Pair>>;
+/// The length of each recording, in seconds.
+type Lengths = HashMap<ContentHash, f64>;
 
-/// What is kept of recordings, and how its pairs are found. A later medium's pair replaces an
-/// earlier one's.
-const MEDIA: [(&dyn Column, Search); 1] = [(&sound::Sounds, sound::pairs)];
-
+/// What is kept of recordings.
 pub(super) fn columns<'a>() -> impl Iterator<Item = &'a dyn Column> {
-    MEDIA.into_iter().map(|(column, _)| column as &dyn Column)
+    [&sound::Sounds as &dyn Column, &video::Videos].into_iter()
 }
 
 /// Takes the recordings out of `stocks`, and compares them.
@@ -25,32 +23,49 @@ pub(super) fn matches(
     min_shared: f64,
     progress: &dyn Progress,
 ) -> Result<Vec<Match>> {
-    let mut found = BTreeMap::new();
-    for (_, search) in MEDIA {
+    let [sounds, videos] = [(); 2].map(|()| {
         let mut snapshot = stocks[0].recordings.remove(0);
         if let Some(second) = stocks.get_mut(1) {
             snapshot.parts.append(&mut second.recordings.remove(0).parts);
         }
-        if snapshot.parts.is_empty() {
-            continue;
-        }
-        progress.stage("comparing recordings", None);
-        progress.check_cancelled()?;
-        let lengths_s = lengths_s(&snapshot)?;
-        let matches = search(&snapshot)?.into_iter().map(|pair| matched(&pair, &lengths_s));
-        let large = matches.filter(|it| it.pair.shared.max(it.pair.query_shared) >= min_shared);
-        found.extend(large.map(|it| {
+        snapshot
+    });
+    if sounds.parts.is_empty() && videos.parts.is_empty() {
+        return Ok(Vec::new());
+    }
+    progress.stage("comparing recordings", None);
+    let (heard_s, seen_s) = (lengths_s(&sounds)?, lengths_s(&videos)?);
+    let heard = sound::pairs(&sounds, progress)?.into_iter();
+    let heard = heard.map(|pair| matched(&beside_pictures(pair, &seen_s), &heard_s));
+    let seen = video::pairs(&videos, progress)?.into_iter();
+    let seen = seen.map(|pair| matched(&pair, &seen_s));
+    // Where both match, the pictures are reported.
+    let found: BTreeMap<_, _> = (heard.chain(seen))
+        .filter(|it| it.pair.shared.max(it.pair.query_shared) >= min_shared)
+        .map(|it| {
             let [a, b] = it.contents;
             ((a.min(b), a.max(b)), it)
-        }));
-    }
+        })
+        .collect();
     // A match counts in whichever direction its contents have files.
     let is_between = stocks.len() > 1;
     let directions = |it: Match| is_between.then(|| it.reversed()).into_iter().chain([it]);
     Ok(found.into_values().flat_map(directions).collect())
 }
 
-fn matched(pair: &timeline::Pair, lengths_s: &HashMap<ContentHash, f64>) -> Match {
+/// Sound alone makes no copy of a video: its pictures are something that the other file lacks.
+fn beside_pictures(mut pair: timeline::Pair, videos: &Lengths) -> timeline::Pair {
+    let in_space = match [pair.query, pair.shared.content].map(|it| videos.contains_key(&it)) {
+        [false, false] => Relation::Copy,
+        [false, true] => Relation::Crop,
+        [true, false] => Relation::Inset,
+        [true, true] => Relation::Overlap,
+    };
+    pair.shared.relation = timeline::combined(in_space, pair.shared.relation);
+    pair
+}
+
+fn matched(pair: &timeline::Pair, lengths_s: &Lengths) -> Match {
     let (contents, shared) = ([pair.query, pair.shared.content], &pair.shared);
     let lengths_s = contents.map(|content| lengths_s[&content]);
     let share = |span: TimeRange, length_s: f64| (span.end - span.start) / length_s.max(1e-3);
@@ -60,12 +75,14 @@ fn matched(pair: &timeline::Pair, lengths_s: &HashMap<ContentHash, f64>) -> Matc
         Relation::Identical | Relation::Copy => {
             shared.placement.and_then(|placement| Side::greater([1.0, placement.scale]))
         }
-        _ => Side::greater(lengths_s),
+        Relation::Crop => Some(Side::Path),
+        Relation::Inset => Some(Side::Query),
+        Relation::Overlap => Side::greater(lengths_s),
     };
     Match { contents, pair: Pair::new(shared.hit(PathBuf::new()), None, shares), richer }
 }
 
-fn lengths_s(snapshot: &Snapshot) -> Result<HashMap<ContentHash, f64>> {
+fn lengths_s(snapshot: &Snapshot) -> Result<Lengths> {
     let mut lengths_s = HashMap::new();
     for (content, part, views) in timeline::contents(snapshot)? {
         let mut end = 0.0f64;

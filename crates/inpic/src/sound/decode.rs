@@ -54,6 +54,20 @@ struct Output<'a> {
 impl Output<'_> {
     fn push(&mut self, rate: u32, samples: &mut [f32]) -> Result<()> {
         timeline::check_length(self.source, self.seconds)?;
+        for sample in samples.iter_mut() {
+            *sample = if sample.is_nan() { 0.0 } else { sample.clamp(-LOUDEST, LOUDEST) };
+        }
+        if rate == RATE {
+            self.flush();
+            (self.sink)(samples);
+        } else {
+            self.resample(rate, samples)?;
+        }
+        self.seconds += samples.len() as f64 / f64::from(rate);
+        Ok(())
+    }
+
+    fn resample(&mut self, rate: u32, samples: &[f32]) -> Result<()> {
         if self.resampler.as_ref().is_none_or(|resampler| resampler.rate() != rate) {
             self.flush();
             self.resampler = Resampler::new(rate);
@@ -62,11 +76,7 @@ impl Output<'_> {
             path: self.source.name().into(),
             reason: format!("no recording has {rate} samples a second"),
         })?;
-        for sample in samples.iter_mut() {
-            *sample = if sample.is_nan() { 0.0 } else { sample.clamp(-LOUDEST, LOUDEST) };
-        }
         resampler.push(samples, self.sink);
-        self.seconds += samples.len() as f64 / f64::from(rate);
         Ok(())
     }
 

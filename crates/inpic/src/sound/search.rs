@@ -41,12 +41,12 @@ pub(crate) fn find(snapshot: &Snapshot, source: &Source, progress: &dyn Progress
 }
 
 /// The pairs of different contents that share sound, each once, with their longest stretch.
-pub(crate) fn pairs(snapshot: &Snapshot) -> Result<Vec<Pair>> {
+pub(crate) fn pairs(snapshot: &Snapshot, progress: &dyn Progress) -> Result<Vec<Pair>> {
     let found = timeline::contents(snapshot)?.into_par_iter().map(|(content, part, views)| {
         let query = Query::new(vec![
             Recording::around(&snapshot.parts[part].segment, views.start)?.print()?,
         ]);
-        Ok(timeline::pairs(content, search(snapshot, &query, &|other| other > content, &())?))
+        Ok(timeline::pairs(content, search(snapshot, &query, &|other| other > content, progress)?))
     });
     Ok(found.collect::<Result<Vec<_>>>()?.concat())
 }

@@ -12,4 +12,4 @@ pub(crate) use likeness::{Medium, describe, rank, rank_within};
 pub(crate) use profile::BINS;
 pub(crate) use shared::{Pair, Shared, contents, distinct, hits, pairs};
 pub(crate) use stream::{TrackPipe, check_length, keep_what_was_read};
-pub(crate) use stretch::{Stretch, rounded, shared_s};
+pub(crate) use stretch::{Stretch, combined, rounded, shared_s};

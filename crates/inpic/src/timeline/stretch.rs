@@ -13,6 +13,15 @@ pub(crate) fn rounded(span: TimeRange) -> TimeRange {
     TimeRange { start: round(span.start), end: round(span.end) }
 }
 
+/// How two recordings relate, given how their pictures do and how their times do.
+pub(crate) fn combined(in_space: Relation, in_time: Relation) -> Relation {
+    match (in_space, in_time) {
+        (Relation::Copy, other) | (other, Relation::Copy) => other,
+        _ if in_space == in_time => in_space,
+        _ => Relation::Overlap,
+    }
+}
+
 /// A stretch of a query that is also a stretch of a recording.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Stretch {

@@ -19,7 +19,7 @@ use crate::fragment::{Candidate, knob, preview};
 use crate::media::Source;
 use crate::store::{ContentHash, Snapshot};
 use crate::timeline::{self, Pair, Shared, Stretch};
-use crate::{Error, Hit, Matched, Plane, Progress, Relation, Result, TimeRange};
+use crate::{Error, Hit, Matched, Plane, Progress, Result, TimeRange};
 
 const PASSAGE_S: f64 = 2.0;
 /// Which frames of a passage are looked up, as shares of its length, until one leads to a match.
@@ -60,7 +60,7 @@ if passage.first().is_some_and(|first| frame.time - first.time > PASSAGE_S) {
 }
 
 /// The pairs of different contents that share frames, each once, with their longest stretch.
-pub(crate) fn pairs(snapshot: &Snapshot) -> Result<Vec<Pair>> {
+pub(crate) fn pairs(snapshot: &Snapshot, progress: &dyn Progress) -> Result<Vec<Pair>> {
     let found = timeline::contents(snapshot)?.into_par_iter().map(|(content, part, views)| {
         let video = Video::around(&snapshot.parts[part].segment, views.start)?;
         let mut search = Search::new(snapshot, video.track()?, Some(content));
@@ -68,6 +68,7 @@ pub(crate) fn pairs(snapshot: &Snapshot) -> Result<Vec<Pair>> {
         for view in video.frames.clone() {
             let time = video.span(view)?.start;
             if time >= next {
+progress.check_cancelled()?;
                 let (target, _) = preview(&snapshot.parts, part, view)?;
                 search.look_for(&[Shot::new(time, target.luma.level(0).clone(), target.size)])?;
                 next = time + PASSAGE_S / 2.0;
@@ -257,7 +258,7 @@ impl<'a> Search<'a> {
                 content: lead.content,
                 stretch,
                 score: 1.0 / (1.0 + f64::from(lead.timing.error) / 8.0),
-                relation: combined(lead.fit.relation(), stretch.relation(clip.end, video.end)),
+                relation: timeline::combined(lead.fit.relation(), stretch.relation(clip.end, video.end)),
                 matched: Matched::Picture,
                 placement: Some(lead.fit.placement()),
             });
@@ -276,11 +277,3 @@ fn whole_frames(fit: &Fit) -> Option<Fit> {
     is_near.then_some(Fit { warp: Warp::scaled(scale, shift), is_partial: false, ..*fit })
 }
 
-/// How two videos relate, given how their pictures do and how their times do.
-fn combined(in_space: Relation, in_time: Relation) -> Relation {
-    match (in_space, in_time) {
-        (Relation::Copy, other) | (other, Relation::Copy) => other,
-        _ if in_space == in_time => in_space,
-        _ => Relation::Overlap,
-    }
-}

@@ -1,10 +1,11 @@
 """Compare inpic's pixels with those of independent decoders, for every picture in a folder.
 
     cargo build --release --example decode
-    pip install numpy pillow pillow-heif imagecodecs
+    pip install numpy pillow pillow-heif imagecodecs tifffile
+    apt install libheif-examples libjxl-tools
     bench/formats.py FOLDER --page docs/formats.md
 
-The references are libjpeg-turbo, libpng, libwebp, libtiff, libheif, libavif, libjxl and LittleCMS.
+The references are libjpeg-turbo, libpng, libwebp, libtiff, libheif, libjxl and LittleCMS.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 import pillow_heif
+import tifffile
 from common import INPIC, publish, run, table
 from numpy.typing import NDArray
 from PIL import Image, ImageCms, ImageOps
@@ -30,8 +32,13 @@ FORMATS = {
     ".tiff": "TIFF",
     ".heic": "HEIC",
     ".heif": "HEIC",
+    ".hif": "HEIC",
     ".avif": "AVIF",
     ".jxl": "JPEG XL",
+}
+CONVERTERS = {
+    ".avif": ["heif-convert", "0.png"],
+    ".jxl": ["djxl", "0.apng", "--color_space=RGB_D65_SRG_Rel_SRG", "--bits_per_sample=16"],
 }
 
 
@@ -42,23 +49,38 @@ def of_array(samples: NDArray[np.generic]) -> Image.Image:
     return Image.fromarray(np.rint(scaled).astype(np.uint8).squeeze())
 
 
-def reference(path: Path, page: int) -> Image.Image:
+def of_tiff(path: Path) -> Image.Image:
+    """A TIFF that Pillow cannot open: floats, Lab in 16 bits, or CMYK with alpha."""
+    with tifffile.TiffFile(path) as file:
+        samples, model = file.asarray(), file.pages.first.photometric
+    size = (samples.shape[1], samples.shape[0])
+    if model == tifffile.PHOTOMETRIC.CIELAB:
+        return Image.frombytes("LAB", size, (samples >> 8).astype(np.uint8).tobytes()).convert("RGB")
+    if model == tifffile.PHOTOMETRIC.SEPARATED:
+        picture = Image.frombytes("CMYK", size, samples[..., :4].tobytes()).convert("RGB")
+        picture.putalpha(Image.fromarray(samples[..., 4]))
+        return picture
+    return of_array(samples)
+
+
+def reference(path: Path, page: int, is_upright: bool = False) -> Image.Image:
     """A page as it is displayed."""
-    if path.suffix == ".jxl":
+    if path.suffix in CONVERTERS:
+        program, name, *options = CONVERTERS[path.suffix]
         with tempfile.TemporaryDirectory() as folder:
-            png = Path(folder, "0.apng")
-            run("djxl", path, png, "--color_space=RGB_D65_SRG_Rel_SRG", codes=[0])
-            return reference(png, 0)
+            run(program, path, Path(folder, name), *options, codes=[0])
+            return reference(Path(folder, name), 0, is_upright=True)
     try:
         picture: Image.Image = Image.open(path)
     except OSError:
-        return of_array(imagecodecs.imread(path))
+        return of_tiff(path)
     if page:
         picture.seek(page)
     profile = picture.info.get("icc_profile")
     if picture.mode.startswith("I") or (picture.format == "PNG" and path.read_bytes()[24] == 16):
         picture = of_array(imagecodecs.imread(path, codec="png"))
-    picture = ImageOps.exif_transpose(picture)
+    if not is_upright:
+        picture = ImageOps.exif_transpose(picture)
     if profile and picture.mode in ("RGB", "RGBA", "CMYK"):
         mode = "RGBA" if picture.mode == "RGBA" else "RGB"
         srgb = ImageCms.createProfile("sRGB")

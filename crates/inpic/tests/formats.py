@@ -15,20 +15,24 @@ import tifffile
 from PIL import Image, ImageCms
 
 OUT = Path(__file__).with_suffix("")
-TURNED = Image.Exif()
-TURNED[274] = 6
+# For some EXIF orientations, what makes the stored picture of the one that is shown.
+STORED = {
+    "turned": (6, Image.Transpose.ROTATE_90),
+    "mirrored": (2, Image.Transpose.FLIP_LEFT_RIGHT),
+    "transposed": (5, Image.Transpose.TRANSPOSE),
+}
 
 
 def write_color(picture: Image.Image) -> None:
     """Opaque pictures."""
     rgb, inks = np.asarray(picture), picture.convert("CMYK")
-    stored = picture.transpose(Image.Transpose.ROTATE_90)
     picture.save(OUT / "color-progressive.jpg", quality=95, progressive=True)
     inks.save(OUT / "color-cmyk.jpg", quality=95)
     ycck = imagecodecs.jpeg8_encode(~np.asarray(inks), 95, colorspace="CMYK", outcolorspace="YCCK")
     (OUT / "color-ycck.jpg").write_bytes(ycck)
-    picture.quantize().save(OUT / "color-palette.png")
-    picture.quantize().save(OUT / "color-palette.tif", compression="tiff_lzw")
+    picture.quantize().convert("RGB").save(OUT / "plain-palette.png")
+    picture.quantize().save(OUT / "palette.png")
+    picture.quantize().save(OUT / "palette.tif", compression="tiff_lzw")
     inks.save(OUT / "color-cmyk.tif", compression="tiff_adobe_deflate", tiffinfo={317: 2})
     lab = ImageCms.profileToProfile(
         picture, ImageCms.createProfile("sRGB"), ImageCms.createProfile("LAB"), outputMode="LAB"
@@ -47,9 +51,25 @@ def write_color(picture: Image.Image) -> None:
         compression="zlib",
         predictor=True,
     )
-    stored.save(OUT / "color-turned.heic", quality=80, exif=TURNED.tobytes())
-    stored.save(OUT / "color-turned.avif", quality=90, exif=TURNED.tobytes())
     (OUT / "color.jxl").write_bytes(imagecodecs.jpegxl_encode(rgb, distance=0.5))
+
+
+def write_heif(picture: Image.Image) -> None:
+    """HEIC and AVIF. Those that need ffmpeg have `avif` or `ffmpeg` in their names."""
+    for name, (orientation, move) in STORED.items():
+        exif = Image.Exif()
+        exif[274] = orientation
+        for suffix in ("heic", "avif"):
+            picture.transpose(move).save(OUT / f"color-{name}.{suffix}", quality=85, exif=exif.tobytes())
+    picture.save(OUT / "color-limited-709.heic", quality=80, full_range_flag=0, matrix_coefficients=1)
+    for chroma in (422, 444):
+        picture.save(OUT / f"color-{chroma}-ffmpeg.heic", quality=80, chroma=chroma)
+    large = picture.resize((150, 100))
+    large.save(OUT / "plain-large.png")
+    large.save(OUT / "large-tiled.heic", quality=70, tile_size=64)
+    large.save(OUT / "large-tiled-ffmpeg.heic", quality=70, tile_size=64, chroma=422)
+    picture.convert("L").save(OUT / "plain-gray.png")
+    picture.convert("L").save(OUT / "gray-limited.avif", quality=90, subsampling="4:0:0", range="limited")
 
 
 def main() -> None:
@@ -61,6 +81,7 @@ def main() -> None:
     for name, plain in {"color": alpha.convert("RGB"), "alpha": alpha, "ink": ink}.items():
         plain.save(OUT / f"plain-{name}.png")
     write_color(alpha.convert("RGB"))
+    write_heif(alpha.convert("RGB"))
     alpha.save(OUT / "alpha.heic", quality=80)
     alpha.save(OUT / "alpha.avif", quality=90)
     (OUT / "alpha.jxl").write_bytes(imagecodecs.jpegxl_encode(np.asarray(alpha), lossless=True))

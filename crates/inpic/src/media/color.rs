@@ -75,11 +75,13 @@ pub(super) fn from_lab(samples: &mut [u8]) {
         [-0.978_768, 1.916_142, 0.033_454],
         [0.071_945, -0.228_991, 1.405_243],
     ];
+    // The crate gives XYZ as a profile encodes it, with white at about a half.
+    const UNIT: f64 = 65535.0 / 32768.0;
     for pixel in samples.as_chunks_mut::<3>().0 {
         let [a, b] = [pixel[1], pixel[2]].map(|signed| f32::from(signed as i8));
         let xyz = moxcms::Lab::new(f32::from(pixel[0]) / 2.55, a, b).to_xyz();
         *pixel = FROM_XYZ.map(|[x, y, z]| {
-            let linear = f64::from(x * xyz.x + y * xyz.y + z * xyz.z);
+            let linear = UNIT * f64::from(x * xyz.x + y * xyz.y + z * xyz.z);
             (moxcms::TransferCharacteristics::Srgb.gamma(linear) * 255.0 + 0.5) as u8
         });
     }

@@ -1,7 +1,6 @@
 //! Hands a picture file to the decoder of its format, within the limits.
 //!
-//! No decoder uses rayon. A thread that waited in it while it held a share of the memory budget
-//! could take up a task that waits for that share.
+//! No decoder uses rayon, as its thread holds a share of the memory budget.
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -78,12 +77,16 @@ pub(super) fn could_hold(bytes: &[u8], area: usize) -> bool {
 
 /// The number of pixels, if that is within the limit.
 pub(super) fn checked_area(width: u32, height: u32) -> Result<usize, Fault> {
+    area_within(width, height, MAX_PIXELS)
+}
+
+pub(super) fn area_within(width: u32, height: u32, limit: u64) -> Result<usize, Fault> {
     match u64::from(width) * u64::from(height) {
         0 => Err(Fault::damaged(format!("a picture of {width}×{height} has no pixels"))),
-        area @ ..=MAX_PIXELS => Ok(area as usize),
+        area if area <= limit => Ok(area as usize),
         _ => Err(Fault::TooLarge(format!(
             "{width}×{height} is past the limit of {} megapixels",
-            MAX_PIXELS / 1_000_000
+            limit / 1_000_000
         ))),
     }
 }
@@ -95,8 +98,7 @@ pub(super) fn decode(bytes: &[u8], format: Format, tones: Tones) -> Result<Decod
             Some((jpeg, orientation)) => jpeg::decode(jpeg, tones, orientation),
             None => tiff::decode(bytes),
         },
-        Format::Heic => heif::decode_heic(bytes),
-        Format::Avif => heif::decode_avif(bytes),
+        Format::Heic | Format::Avif => heif::decode(bytes, format),
         Format::JpegXl => jxl::decode(bytes),
         _ => raster::decode(bytes, format),
     })

@@ -10,6 +10,10 @@ use image::{ExtendedColorType, ImageEncoder};
 
 use crate::{Channels, Error, Picture, Result};
 
+/// A PNG file's signature and first chunk.
+const HEADER_BYTES: usize = 33;
+const MARK_TEXT: &str = "tEXtSoftware\0inpic ";
+
 /// The picture as a PNG file.
 pub fn encode_png(picture: &Picture) -> Result<Vec<u8>> {
     let mut file = Vec::new();
@@ -28,24 +32,35 @@ pub fn encode_jpeg(picture: &Picture, quality: u8) -> Result<Vec<u8>> {
     Ok(file)
 }
 
-/// Writes the picture to a PNG file. It replaces no file but one that it wrote before.
+/// Writes the picture to a PNG file. It replaces no file but one that it wrote before, and that
+/// has not been changed since.
 pub fn write_png(picture: &Picture, path: &Path) -> Result<()> {
-    const HEADER_BYTES: usize = 33;
-    const TEXT: &[u8] = b"tEXtSoftware\0inpic";
-    let (len, checksum) = (TEXT.len() as u32 - 4, crc32fast::hash(TEXT));
-    let mark = [&len.to_be_bytes(), TEXT, &checksum.to_be_bytes()].concat();
-    if path.metadata().is_ok_and(|old| old.is_file() && old.len() > 0) {
-        let mut head = vec![0; HEADER_BYTES + mark.len()];
-        let read = File::open(path).and_then(|mut old| old.read_exact(&mut head));
-        if read.is_err() || !head.ends_with(&mark) {
-            let cause =
-                "this file is not one that inpic drew, so it is not replaced; choose another name";
-            return Err(Error::io(path)(io::Error::new(io::ErrorKind::AlreadyExists, cause)));
-        }
+    if path.metadata().is_ok_and(|old| old.is_file() && old.len() > 0)
+        && !is_own(path).unwrap_or(false)
+    {
+        let cause =
+            "this file is not one that inpic drew, so it is not replaced; choose another name";
+        return Err(Error::io(path)(io::Error::new(io::ErrorKind::AlreadyExists, cause)));
     }
     let mut file = encode_png(picture)?;
+    let mark = mark(&file[HEADER_BYTES..]);
     file.splice(HEADER_BYTES..HEADER_BYTES, mark);
     std::fs::write(path, file).map_err(Error::io(path))
+}
+
+/// A text chunk with a checksum of the chunks after it, since editors keep such text as it is.
+fn mark(rest: &[u8]) -> Vec<u8> {
+    let text = format!("{MARK_TEXT}{:08x}", crc32fast::hash(rest)).into_bytes();
+    let (len, checksum) = (text.len() as u32 - 4, crc32fast::hash(&text));
+    [&len.to_be_bytes(), &text[..], &checksum.to_be_bytes()].concat()
+}
+
+fn is_own(path: &Path) -> io::Result<bool> {
+    let (mut file, mut head) = (File::open(path)?, vec![0; HEADER_BYTES + mark(&[]).len()]);
+    file.read_exact(&mut head)?;
+    let mut rest = Vec::new();
+    Ok(head[HEADER_BYTES + 4..].starts_with(MARK_TEXT.as_bytes())
+        && file.read_to_end(&mut rest).map(|_| head.ends_with(&mark(&rest)))?)
 }
 
 fn encode(picture: &Picture, encoder: impl ImageEncoder) -> Result<()> {

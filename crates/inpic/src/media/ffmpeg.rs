@@ -38,6 +38,7 @@ struct Shared {
 fn demuxer(format: Format) -> Option<&'static str> {
     Some(match format {
         Format::Av1 => "obu",
+        Format::Hevc => "hevc",
         Format::Mp4 => "mov",
         Format::Gif => "gif",
         Format::Wav => "wav",

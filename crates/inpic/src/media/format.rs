@@ -61,6 +61,8 @@ pub enum Format {
     Y4m,
     /// A bare stream of AV1, as it is taken out of an AVIF file.
     Av1,
+    /// A bare stream of HEVC, as it is taken out of a HEIC file.
+    Hevc,
     /// No file: pixels that the caller supplied.
     Pixels,
 }

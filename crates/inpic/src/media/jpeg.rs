@@ -5,7 +5,7 @@ use zune_core::bytestream::ZCursor;
 use zune_core::colorspace::ColorSpace;
 use zune_core::options::DecoderOptions;
 use zune_jpeg::JpegDecoder;
-use zune_jpeg::errors::DecodeErrors;
+use zune_jpeg::errors::{DecodeErrors, UnsupportedSchemes};
 
 use super::decode::{Decoded, Fault, checked_area, could_hold, zeroed};
 use super::raster::{from_samples, upright};
@@ -22,7 +22,14 @@ struct Jpeg<'a> {
 impl From<DecodeErrors> for Fault {
     fn from(error: DecodeErrors) -> Self {
         match error {
-            DecodeErrors::Unsupported(scheme) => Self::Unsupported(format!("JPEG: {scheme:?}")),
+            DecodeErrors::Unsupported(scheme) => Self::Unsupported(
+                match scheme {
+                    UnsupportedSchemes::ExtendedSequentialHuffman => "extended sequential JPEG",
+                    UnsupportedSchemes::LosslessHuffman => "this variant of lossless JPEG",
+                    _ => "JPEG in arithmetic coding",
+                }
+                .into(),
+            ),
             other => Self::damaged(other),
         }
     }

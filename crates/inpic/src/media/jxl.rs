@@ -4,7 +4,8 @@ use image::ImageDecoder;
 use jxl_oxide::integration::JxlDecoder;
 use jxl_oxide::{EnumColourEncoding, JxlImage, JxlThreadPool, RenderingIntent};
 
-use super::decode::{Decoded, Fault, checked_area, zeroed};
+use super::MAX_JPEG_XL_PIXELS;
+use super::decode::{Decoded, Fault, area_within, checked_area, zeroed};
 use super::raster::from_samples;
 
 /// The decoder keeps several planes of floats.
@@ -12,7 +13,7 @@ const BYTES_A_PIXEL: u64 = 48;
 
 pub(super) fn memory_needed(bytes: &[u8]) -> Result<u64, Fault> {
     let (width, height) = JxlDecoder::with_thread_pool(bytes, JxlThreadPool::none())?.dimensions();
-    Ok(checked_area(width, height)? as u64 * BYTES_A_PIXEL)
+    Ok(area_within(width, height, MAX_JPEG_XL_PIXELS)? as u64 * BYTES_A_PIXEL)
 }
 
 pub(super) fn decode(bytes: &[u8]) -> Result<Decoded, Fault> {

@@ -3,6 +3,9 @@
 /// The most pixels in a picture, all its pages together.
 pub const MAX_PIXELS: u64 = 1_000_000_000;
 
+/// The most pixels in a JPEG XL picture, whose decoder needs 48 bytes for each.
+pub const MAX_JPEG_XL_PIXELS: u64 = 250_000_000;
+
 /// The most pages in a picture file.
 pub const MAX_PAGES: usize = 10_000;
 

@@ -26,6 +26,13 @@ fn open(bytes: &[u8], format: Format) -> Result<impl ImageDecoder, Fault> {
         Format::Bmp => ImageFormat::Bmp,
         _ => return Err(Fault::Unsupported("not a picture".into())),
     };
+    // The crate would call a BMP that is past the limit damaged.
+    if let (ImageFormat::Bmp, Some([[40..=255, ..], width, height, ..])) =
+        (format, bytes.get(14..).map(|header| header.as_chunks().0))
+    {
+        let side = |bytes| i32::from_le_bytes(bytes).unsigned_abs();
+        checked_area(side(*width), side(*height))?;
+    }
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     // The pixels are ours to allocate. This bounds the rest, such as a profile that inflates.
     let mut limits = image::Limits::no_limits();
@@ -64,6 +71,10 @@ pub(super) fn decode(bytes: &[u8], format: Format) -> Result<Decoded, Fault> {
         let wide: Vec<_> = samples.as_chunks().0.iter().map(|&pair| number(pair)).collect();
         drop(samples);
         samples = depth::narrowed(&wide, bands, bands - usize::from(pixel.has_alpha()));
+    }
+    // Many programs leave the alpha of a BMP at zero, and viewers show it all the same.
+    if format == Format::Bmp && bands == 4 && samples.iter().skip(3).step_by(4).all(|&a| a == 0) {
+        samples.iter_mut().skip(3).step_by(4).for_each(|alpha| *alpha = u8::MAX);
     }
     let picture = color::in_srgb(from_samples(width, height, samples)?, profile.as_deref());
     Ok(Decoded { pages: vec![upright(picture, orientation)], cut_short })

@@ -10,7 +10,7 @@ use super::{Format, Kind};
 const HEAD_BYTES: u64 = 8192;
 
 /// Pictures that people keep and that have no decoder here.
-const UNSUPPORTED: [(&[u8], &str); 8] = [
+const UNSUPPORTED: [(&[u8], &str); 13] = [
     (b"8BPS", "Photoshop"),
     (b"gimp xcf", "GIMP"),
     (b"\0\0\0\x0cjP  ", "JPEG 2000"),
@@ -19,6 +19,11 @@ const UNSUPPORTED: [(&[u8], &str); 8] = [
     (b"II\xbc\x01", "JPEG XR"),
     (b"II\x1a\0\0\0HEAPCCDR", "Canon CRW"),
     (b"FOVb", "Sigma X3F"),
+    (b"P4\n", "Netpbm"),
+    (b"P5\n", "Netpbm"),
+    (b"P6\n", "Netpbm"),
+    (b"qoif", "QOI"),
+    (b"#?RADIANCE", "Radiance HDR"),
 ];
 
 pub(super) fn sniff(file: &mut (impl BufRead + Seek)) -> Result<(Format, Kind), Fault> {

@@ -72,8 +72,9 @@ impl Source {
         Ok(Self::new(name, identity, Origin::of(bytes)))
     }
 
-    pub(super) fn av1(stream: Vec<u8>) -> Self {
-        Self::new("AV1".into(), (Format::Av1, Kind::Video), Origin::of(stream))
+    /// Coded pictures that are in no container.
+    pub(super) fn bare(coding: Format, stream: Vec<u8>) -> Self {
+        Self::new(format!("{coding:?}").into(), (coding, Kind::Video), Origin::of(stream))
     }
 
     /// All that a pipe gives, up to [`MAX_PIPED_BYTES`].
@@ -197,7 +198,8 @@ impl Source {
     }
 
     /// Waits until there is room to read and decode it. All threads share one budget, so huge
-    /// pictures take turns. Keep the result as long as the source, and ask for no other meanwhile.
+    /// pictures take turns. Keep the result as long as the source. Meanwhile ask for no other, and
+    /// hand no work to rayon.
     pub(crate) fn reserve_memory(&self, tones: Tones) -> Option<[Share<'static>; 2]> {
         static FILES: Budget = Budget::new(192 << 20);
         static PIXELS: Budget = Budget::new(512 << 20);

@@ -57,6 +57,12 @@ impl Stamp {
         Self { inode: before.inode, ..*self } == *before
     }
 
+    /// Whether no other file can have had it. On FAT, whose clock ticks in hundredths of a second at
+    /// best, a file may get the inode of its neighbour of the same size and time.
+    pub fn is_distinctive(&self) -> bool {
+        self.inode != 0 && self.changed % 10_000_000 != 0
+    }
+
     /// Whether two paths are links to one file.
     pub fn is_same_file(&self, other: &Self) -> bool {
         self.inode != 0 && self == other

@@ -21,7 +21,7 @@ pub struct Args {
     /// Files and folders [default: all that were indexed before]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The working size of pictures. The index remembers it [default: 1]
+    /// The working size of pictures, from 0.01 to 24. The index remembers it [default: 1]
     #[arg(long, value_name = "MEGAPIXELS")]
     detail: Option<f64>,
     /// Leave out what matches: a name such as '*.gif', or a path from PATH such as 'old/**'.
@@ -44,7 +44,8 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let options =
         UpdateOptions { detail: args.detail, exclude: (!args.exclude.is_empty()).then_some(globs) };
     let scope = Scope::of(&args.paths);
-    let collection = Collection::open(&session.db()?)?;
+    let open = if args.paths.is_empty() { Collection::open_existing } else { Collection::open };
+    let collection = open(&session.db()?)?;
     if args.watch {
         // The index is worth keeping up to date even if no one reads of it any more.
         match collection

@@ -39,3 +39,6 @@ pub use geometry::{Rect, TimeRange};
 pub use hit::{Hit, Matched, Neighbour, Placement, Relation};
 pub use json::JsonPath;
 pub use pixels::{Channels, Picture, Plane};
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub use store::read_changed_segment;

@@ -93,6 +93,8 @@ impl Examiner<'_> {
         {
             return Ok(unless_recorded(Ok(content)));
         }
+        // Declared before the source, so that it is given back only after the pixels are freed.
+        let _memory;
         let source = match Source::open(path) {
             Ok(source) if self.pictures_only && source.kind() != Kind::Picture => {
                 return Ok(Finding::Later);
@@ -102,7 +104,7 @@ impl Examiner<'_> {
         };
         let tones =
             self.targets.iter().map(|(_, column)| column.tones()).max().unwrap_or(Tones::Luma);
-        let _memory = source.reserve_memory(tones);
+        _memory = source.reserve_memory(tones);
         let content = match known
             .filter(|content| content.kind != Kind::Picture)
             .map_or_else(|| content_of(&source), Ok)

@@ -68,6 +68,7 @@ impl Scope {
 /// An index of media files. Any number of threads and processes can search and update it at once.
 pub struct Collection {
     store: Arc<Store>,
+    /// As it was last read.
     detail: Mutex<f64>,
 }
 
@@ -127,6 +128,9 @@ impl Collection {
 
     /// The working size of pictures for `find`, in megapixels.
     pub fn detail(&self) -> f64 {
-        *self.detail.lock().unwrap()
+        // Another process may have changed it. If the index cannot say, its next use fails too.
+        let mut detail = self.detail.lock().unwrap();
+        *detail = self.store.settings().map_or(*detail, |settings| settings.detail);
+        *detail
     }
 }

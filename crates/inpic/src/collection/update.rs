@@ -13,8 +13,9 @@ use super::pipeline::Pipeline;
 use super::queue::Queue;
 use super::survey::{Differences, Survey};
 use super::{Collection, Scope};
+use crate::fragment::MOST_MEGAPIXELS;
 use crate::store::{
-    Catalogue, Cause, Column, ColumnId, Folder, Presence, Root, Roots, Settings, Snapshot,
+    Catalogue, Cause, Column, ColumnId, Commit, Folder, Presence, Root, Roots, Settings, Snapshot,
     Tidiness, is_unplugged, path_from_bytes,
 };
 use crate::{Error, Notice, Progress, Result, Summary, find};
@@ -22,7 +23,8 @@ use crate::{Error, Notice, Progress, Result, Summary, find};
 /// The settings that an update may change. The index remembers them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct UpdateOptions {
-    /// The working size of pictures for `find`, in megapixels. A change describes them all again.
+    /// The working size of pictures for `find`, in megapixels, from 0.01 to 24. A change describes
+    /// them all again.
     pub detail: Option<f64>,
     /// Globs of files and folders to leave out under these paths, in place of those given before.
     pub exclude: Option<Vec<String>>,
@@ -30,8 +32,9 @@ pub struct UpdateOptions {
 
 impl UpdateOptions {
     fn validate(&self) -> Result<()> {
-        if self.detail.is_some_and(|detail| !(0.01..=100.0).contains(&detail)) {
-            return Err(Error::Invalid("the detail must be from 0.01 to 100 megapixels".into()));
+        if self.detail.is_some_and(|detail| !(0.01..=MOST_MEGAPIXELS).contains(&detail)) {
+            let allowed = format!("the detail must be from 0.01 to {MOST_MEGAPIXELS} megapixels");
+            return Err(Error::Invalid(allowed));
         }
         self.exclude.as_deref().map_or(Ok(()), |globs| exclude::compile(globs).map(drop))
     }
@@ -82,11 +85,6 @@ impl Collection {
     /// Brings the columns of `find` up to date.
     pub(super) fn fill(&self, roots: &Roots, progress: &dyn Progress) -> Result<Summary> {
         let columns = find::columns(self.detail());
-        let names: Vec<_> = columns.iter().map(|column| column.id()).collect();
-        let standard = self.store.read(Catalogue::standard_columns)?;
-        for (stale, _) in standard.iter().filter(|(_, name)| !names.contains(name)) {
-            self.store.write(progress, |commit| commit.drop_column(*stale))?;
-        }
         let columns: Vec<_> = columns.iter().map(|column| column.as_ref() as &dyn Column).collect();
         self.refresh(roots, &self.targets(&columns, progress)?, progress)
     }
@@ -138,7 +136,6 @@ impl Collection {
                 commit.change_settings(|settings| options.apply(roots, settings))
             })?;
         }
-        *self.detail.lock().unwrap() = after.detail;
         if let (Some(root), Some(index)) =
             (roots.iter().find(|root| !is_covered(&before, &root.path)), self.dir())
         {
@@ -157,16 +154,7 @@ impl Collection {
         };
         let ids: Vec<ColumnId> = match self.store.read(known)? {
             Some(ids) => ids,
-            None => {
-                let standard: Vec<_> =
-                    find::columns(self.detail()).iter().map(|column| column.id()).collect();
-                self.store.write(progress, |commit| {
-                    columns
-                        .iter()
-                        .map(|&column| commit.add_column(column, standard.contains(&column.id())))
-                        .collect()
-                })?
-            }
+            None => self.store.write(progress, |commit| add_columns(commit, columns))?,
         };
         Ok(ids.into_iter().zip(columns.iter().copied()).collect())
     }
@@ -266,6 +254,21 @@ impl Collection {
             Ok(removed)
         })
     }
+}
+
+/// A column of `find` that this release and detail have no use for makes way for its successor.
+fn add_columns(commit: &Commit, columns: &[&dyn Column]) -> Result<Vec<ColumnId>> {
+    let standard: Vec<_> =
+        find::columns(commit.settings()?.detail).iter().map(|column| column.id()).collect();
+    if columns.iter().any(|column| standard.contains(&column.id())) {
+        for (id, _) in commit.standard_columns()?.iter().filter(|old| !standard.contains(&old.1)) {
+            commit.drop_column(*id)?;
+            // A new recipe may come with new decoders.
+            commit.retry_unopened()?;
+        }
+    }
+    let add = |&column: &&dyn Column| commit.add_column(column, standard.contains(&column.id()));
+    columns.iter().map(add).collect()
 }
 
 fn ids(targets: &[Target]) -> Vec<ColumnId> {

@@ -61,9 +61,7 @@ impl Collection {
         self.mending(progress, || {
             others.iter().try_for_each(|other| self.store.import(other, progress))?;
             self.store.tidy(Tidiness::Tight, progress)
-        })?;
-        *self.detail.lock().unwrap() = self.store.settings()?.detail;
-        Ok(())
+        })
     }
 
     fn other(&self, dir: &Path) -> Result<Store> {

@@ -17,6 +17,9 @@ const SMALLEST_PREVIEW: usize = 4096;
 /// A picture with more transparency than this is described on black as well as on white.
 const TRANSPARENT: f64 = 0.05;
 
+/// A smaller picture has nothing to be found by.
+const FEWEST_PIXELS: u64 = 16;
+
 /// The fragment index of still pictures.
 pub(crate) struct Fragments {
     pub detail_megapixels: f64,
@@ -42,7 +45,7 @@ impl Column for Fragments {
     fn describe(&self, source: &Source) -> Result<Vec<Described>> {
         let pages = source.pictures(Tones::Luma)?;
         let mut described = Vec::new();
-        for (number, picture) in (1..).zip(pages) {
+        for (number, picture) in (1..).zip(pages).filter(|it| it.1.bounds().area() >= FEWEST_PIXELS) {
             let page = (pages.len() > 1).then_some(number);
             let view = View { width: picture.width(), height: picture.height(), page, time: None };
             for &background in backgrounds(picture) {

@@ -9,7 +9,7 @@ use crate::anchor::{Anchor, MARGIN};
 const FEWEST_SAMPLES: f64 = 8000.0;
 const ANGLE_BITS: u32 = 6;
 /// The largest working size whose places fit beside the flip and the angle in 32 bits.
-const MOST_MEGAPIXELS: f64 = 24.0;
+pub(crate) const MOST_MEGAPIXELS: f64 = 24.0;
 
 /// A picture's levels: the first at half its working size, each of the rest half the one before.
 #[derive(Clone, Copy, Debug)]

@@ -15,4 +15,5 @@ mod vote;
 
 pub(crate) use among::{proposals_among, proposals_within};
 pub(crate) use column::{Fragments, LAYOUT, backgrounds, describe};
+pub(crate) use levels::MOST_MEGAPIXELS;
 pub(crate) use search::{Candidate, Search, Work, knob, preview};

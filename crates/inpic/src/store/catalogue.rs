@@ -20,9 +20,11 @@ pub(super) trait FromRow: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error> 
 
 impl<T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>> FromRow for T {}
 
-/// Notes which contents may have gained or lost their last file, for the commit to settle.
+/// Each commit is copied out of the log at once, since SQLite passes over a damaged log in silence.
+/// The triggers note which contents may have gained or lost their last file, for it to settle.
 const TRACKING: &str = "
     PRAGMA synchronous = FULL;
+    PRAGMA wal_autocheckpoint = 1;
     PRAGMA secure_delete = ON;
     PRAGMA cache_size = -16384;
     PRAGMA journal_size_limit = 16777216;

@@ -150,6 +150,11 @@ impl<'a> Commit<'a> {
         self.run("DELETE FROM columns WHERE id = ?", &[&column]).map(drop)
     }
 
+    /// Has the next update look again at each file that was not known as media.
+    pub fn retry_unopened(&self) -> Result<()> {
+        self.run("UPDATE files SET size = -1 WHERE content IS NULL", &[]).map(drop)
+    }
+
     /// Records what a path holds. A new content is owed to every column that accepts it.
     pub fn put_file(&self, path: &Path, row: &FileRow) -> Result<()> {
         let (key, name) = file_key(path);

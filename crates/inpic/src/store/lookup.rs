@@ -188,8 +188,11 @@ impl Catalogue {
 
     /// The content of a file that is known under another name.
     pub fn content_with(&self, stamp: &Stamp) -> Result<Option<Content>> {
+        if !stamp.is_distinctive() {
+            return Ok(None);
+        }
         let sql = "SELECT hash, kind FROM files JOIN contents ON contents.id = content
-                   WHERE content NOT NULL AND inode = ?1 AND changed = ?2 AND size = ?3 AND modified = ?4 AND ?1 != 0 LIMIT 1";
+                   WHERE content NOT NULL AND inode = ?1 AND changed = ?2 AND size = ?3 AND modified = ?4 LIMIT 1";
         let row = self.row(sql, &[&stamp.inode, &stamp.changed, &stamp.size, &stamp.modified])?;
         Ok(row.map(|(hash, kind)| Content { hash, kind }))
     }

@@ -38,9 +38,9 @@ pub(crate) use manifest::Settings;
 pub(crate) use paths::{Root, Roots, is_unplugged, path_from_bytes};
 pub use problem::{Cause, Problem};
 pub use repair::Damage;
-#[allow(unused_imports)]
-pub(crate) use segment::{List, SLACK, Segment, validate};
-#[allow(unused_imports)]
+#[cfg(feature = "fuzzing")]
+pub use segment::fuzz::read_changed_segment;
+pub(crate) use segment::{List, Segment, validate};
 pub(crate) use snapshot::{Part, Snapshot, StoredFile};
 
 /// The version of the layout of an index, segments included.

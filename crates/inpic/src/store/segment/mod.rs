@@ -5,6 +5,8 @@
 
 mod build;
 mod format;
+#[cfg(any(test, feature = "fuzzing"))]
+pub(crate) mod fuzz;
 mod merge;
 #[cfg(test)]
 mod tests;

@@ -159,3 +159,16 @@ fn rows_that_do_not_fit_the_layout_are_refused() {
     assert!(Segment::in_memory(LAYOUTS[1], &with_rows(&[0; 69])).is_err());
     assert!(Segment::in_memory(LAYOUTS[3], &with_rows(&[KEYS as u8, 0, 0, 0])).is_err());
 }
+
+#[test]
+fn nonsense_under_sound_checksums_causes_no_panic() {
+    let mut random = Rng::with_seed(4);
+    let mut script = |changes: usize| {
+        let change = |_| [random.u8(..), random.u8(..), random.u8(..) >> random.u8(..8)];
+        let changes: Vec<_> = (0..changes).flat_map(change).collect();
+        [vec![random.u8(..)], changes].concat()
+    };
+    assert!((0..9).all(|_| fuzz::read_changed_segment(&script(0))));
+    let read = (0..2000).filter(|n| fuzz::read_changed_segment(&script(1 + n % 4))).count();
+    assert!((200..1800).contains(&read), "{read} were read");
+}

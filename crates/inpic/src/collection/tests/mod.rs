@@ -1,5 +1,8 @@
 //! The collection against a plain model: whatever happened, a search sees what is on the disk.
 
+#[cfg(unix)]
+mod faults;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -217,6 +220,19 @@ fn a_snapshot_outlives_the_merges_and_deletions_after_it() {
     assert_eq!(search(&collection, &library.scope(""), &column).unwrap().len(), 30);
     assert_eq!(collection.store.read(Catalogue::segments).unwrap().len(), 1);
     assert_eq!(seen_in(&snapshot[0], column.layout).unwrap(), before);
+}
+
+#[test]
+fn a_column_of_an_older_release_makes_way_for_its_successor() {
+    let (library, old) = (Library::new(), Pixels::planes());
+    library.put("a", 1);
+    let collection = Collection::in_memory().unwrap();
+    collection.store.write(&(), |commit| commit.add_column(&old, true)).unwrap();
+    search(&collection, &library.scope(""), &old).unwrap();
+    collection.finder(&Scope::Everything, &()).unwrap();
+    let columns = collection.info(&Scope::Everything).unwrap().columns;
+    assert!(!columns.is_empty() && columns.iter().all(|column| column.name != old.id()));
+    assert_eq!(collection.store.read(Catalogue::segments).unwrap(), []);
 }
 
 #[test]

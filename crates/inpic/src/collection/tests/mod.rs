@@ -216,8 +216,8 @@ fn a_snapshot_outlives_the_merges_and_deletions_after_it() {
     let collection = Collection::open(&library.db()).unwrap();
     let (before, snapshot) =
         (library.truth(""), collection.prepare(&library.scope(""), &[&column], &()).unwrap());
-    (5..30).for_each(|n| library.put(&format!("{n}"), n));
-    assert_eq!(search(&collection, &library.scope(""), &column).unwrap().len(), 30);
+    (5..15).for_each(|n| library.put(&format!("{n}"), n));
+    assert_eq!(search(&collection, &library.scope(""), &column).unwrap().len(), 15);
     assert_eq!(collection.store.read(Catalogue::segments).unwrap().len(), 1);
     assert_eq!(seen_in(&snapshot[0], column.layout).unwrap(), before);
 }

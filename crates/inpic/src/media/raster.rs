@@ -28,7 +28,7 @@ fn open(bytes: &[u8], format: Format) -> Result<impl ImageDecoder, Fault> {
     };
     // The crate would call a BMP that is past the limit damaged.
     if let (ImageFormat::Bmp, Some([[40..=255, ..], width, height, ..])) =
-        (format, bytes.get(14..).map(|header| header.as_chunks().0))
+        (format, bytes.get(14..).map(|header| header.as_chunks::<4>().0))
     {
         let side = |bytes| i32::from_le_bytes(bytes).unsigned_abs();
         checked_area(side(*width), side(*height))?;

@@ -59,7 +59,9 @@ def crowd(address: str, queries: list[bytes]) -> str:
 
     alone = session(0)
     with ThreadPoolExecutor(CLIENTS) as pool:
-        pairs = [p for own in pool.map(session, range(CLIENTS)) for p in zip(own, alone, strict=True)]
+        pairs = [
+            p for own in pool.map(session, range(CLIENTS)) for p in zip(own, alone, strict=True)
+        ]
     failed, changed = sum(a is None for a, _ in pairs), sum(a != b for a, b in pairs)
     return (
         f"{CLIENTS} clients at once made {len(pairs)} searches: {failed} failed,"
@@ -77,7 +79,7 @@ def main() -> None:
 
     files = pictures(args.queries)
     queries = [path.read_bytes() for path in files[:: max(1, len(files) // args.count)]]
-    command = [INPIC, "serve", "--db", args.db]
+    command = [str(INPIC), "serve", "--db", str(args.db)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout

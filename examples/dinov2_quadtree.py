@@ -21,7 +21,7 @@ from inpic.vectors import VectorIndex, nodes
 MODEL = "facebook/dinov2-small"
 SIDE, PATCHES, DEPTH, BATCH = 224, 16, 2, 16
 # The model was trained on pictures normalised by ImageNet's statistics.
-MEAN, DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+MEAN, DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp"}
 
 
@@ -29,7 +29,7 @@ def pixels(path: Path) -> NDArray[np.float32]:
     """The whole picture as a square. Cropping it would move the nodes."""
     with Image.open(path) as image:
         square = ImageOps.exif_transpose(image).convert("RGB").resize((SIDE, SIDE))
-    return ((np.asarray(square, np.float32) / 255 - MEAN) / DEVIATION).transpose(2, 0, 1)
+    return np.asarray((np.asarray(square) / 255 - MEAN) / DEVIATION, np.float32).transpose(2, 0, 1)
 
 
 def pooled(patches: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -159,6 +159,11 @@ class Collection:
         """What the index holds and has left out, as `inpic info --json` gives it."""
         return dict(json.loads(self._native.info(), object_hook=_results.record))
 
+    def check(self) -> dict[str, str]:
+        """Read every byte of the index, and give each damaged file with what is wrong with it."""
+        found = json.loads(self._native.check(), object_hook=_results.record)
+        return {damage["path"]: damage["reason"] for damage in found}
+
     def forget(self, paths: Paths) -> None:
         """Remove files and folders from the index, with the small copies of their pictures."""
         self._native.forget(_media.paths(paths))

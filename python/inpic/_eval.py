@@ -73,7 +73,8 @@ class Tuned:
 
 
 def _score(fields: dict[str, Any]) -> Score:
-    return Score(**fields | {"breakdown": dict(fields["breakdown"])})
+    fields["breakdown"] = dict(fields["breakdown"])
+    return Score(**fields)
 
 
 def eval(

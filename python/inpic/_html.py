@@ -75,7 +75,7 @@ def _picture(
     media: Media, page: int | None, time: TimeRange | None, corners: Sequence[tuple[float, float]]
 ) -> str:
     try:
-        jpeg, width, height = _native.preview(media, page, time, SIDE)
+        jpeg, width, height = _native.preview(media, page, time.start if time else None, SIDE)
     except Error:
         return ""
     zoom = min(1, SIDE / max(width, height))

@@ -111,4 +111,4 @@ def _eight_bits(array: NDArray[Any]) -> NDArray[np.uint8]:
             f"a picture of {array.dtype} has values from 0 to {white}, not {low:g} to {high:g}"
         )
     scaled = array.astype(np.float32) * np.float32(255 / white)
-    return np.rint(scaled.clip(0, 255)).astype(np.uint8)
+    return np.asarray(np.rint(scaled.clip(0, 255)), np.uint8)

@@ -42,7 +42,7 @@ class UndecodableError(MediaError):
 
 
 class CorruptIndexError(Error):
-    """A file of the index is damaged. `Collection.index` repairs it."""
+    """A file of the index is damaged. The next update or search rebuilds it."""
 
 
 class IncompatibleIndexError(Error):

@@ -114,7 +114,7 @@ class Forest:
         `leaf`, the side of the smallest nodes, changes the speed and never an exact answer.
         """
         self._channels = channels
-        listed: Iterable[ArrayLike] = [arrays] if hasattr(arrays, "__array__") else arrays
+        listed: Iterable[Any] = [arrays] if hasattr(arrays, "__array__") else arrays
         items = [self._features(array) for array in listed]
         if len({(item.ndim, len(item)) for item in items}) != 1:
             raise InvalidError("give one or more arrays, with equal numbers of axes and channels")

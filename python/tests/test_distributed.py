@@ -177,12 +177,17 @@ def test_a_shard_that_cannot_be_read_is_an_error(client, shards, location, tmp_p
             search(piece(2))
 
 
-def test_a_damaged_copy_is_fetched_again(client, shards, location, tmp_path):
-    expected = Shards(client, location, cache=tmp_path / "first").find(piece(5))
-    shutil.copytree(tmp_path / "first", tmp_path / "second")
-    for segment in (tmp_path / "second").rglob("*.seg"):
+def test_a_damaged_copy_is_fetched_again_and_needs_no_media(client, tmp_path):
+    scene(5).save(tmp_path / "a.png")
+    location = tmp_path / "shards"
+    expected = index(client, tmp_path / "a.png", location, cache=tmp_path / "one").similar(scene(5))
+    (tmp_path / "a.png").unlink()
+    shutil.copytree(tmp_path / "one", tmp_path / "two")
+    for segment in (tmp_path / "two").rglob("*.seg"):
         segment.write_bytes(b"")
-    assert Shards(client, location, cache=tmp_path / "second").find(piece(5)) == expected
+    shards = Shards(client, location, cache=tmp_path / "two")
+    assert shards.similar(scene(5)) == expected != []
+    assert [hit.confirmed for hit in shards.find(piece(5))] == [False]
 
 
 def test_a_worker_killed_while_publishing_costs_no_result(client, album, collection, tmp_path):

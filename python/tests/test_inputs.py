@@ -108,5 +108,6 @@ def test_each_fault_of_an_index_has_its_class(tmp_path, album):
     inpic.Collection(tmp_path).index(album / "m01.png")
     for segment in tmp_path.glob("*.seg"):
         segment.write_bytes(b"")
+    assert set(inpic.Collection(tmp_path).check()) == set(map(str, tmp_path.glob("*.seg")))
     with pytest.raises(inpic.CorruptIndexError):
-        inpic.Collection(tmp_path).find(RGB)
+        inpic.Collection().merge(tmp_path)

@@ -88,6 +88,8 @@ def test_other_threads_run_during_a_call(locked, album):
 
 def test_ctrl_c_ends_a_call(locked, album):
     collection, lock = locked
+    # A shell starts its background jobs with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         collection.index(album / "m01.png")

@@ -14,7 +14,10 @@ import { openViewer } from "./viewer.js";
 
 const options = form("find-options");
 const panel = new QueryPanel(byId("find-query"), "find");
-const results = new Results(byId("find-results"), "Hits", tileShape(230, 60));
+/** The least width of a tile, by the number of hits: a few get more room. */
+const tileWidth = (/** @type {number} */ hits) => [480, 320][hits - 1] ?? 230;
+const shape = tileShape(tileWidth(0), 60);
+const results = new Results(byId("find-results"), "Hits", shape);
 /** @type {Query | undefined} */
 let query;
 /** What the results on show are the answer to. */
@@ -49,6 +52,7 @@ function draw(sought, answer) {
     const item = hits[index];
     return { item, tabs: [...ownTabs(item), ...comparisonTabs(item, sought)] };
   };
+  shape.width = tileWidth(hits.length);
   results.show([top, ...notes], hits.length, (index, signal) => {
     const hit = hits[index];
     const element = tile(() => openViewer({ grid: results.grid, count: hits.length, at }, index));

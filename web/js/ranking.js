@@ -28,7 +28,7 @@ const VERDICTS = [
 /** @param {NonNullable<Answer["work"]>} work */
 function funnel({ pictures, survivors }) {
   const bars = [pictures, ...survivors].map((count, n) => {
-    const label = ["All", "Root"][n] ?? `Level ${n - 1}`;
+    const label = ["Pictures", "Past root"][n] ?? `Past level ${n - 1}`;
     const meter = html("meter", { value: count, max: Math.max(pictures, 1), "aria-hidden": true });
     return html("div", {}, html("dt", {}, label), html("dd", {}, number(count), meter));
   });

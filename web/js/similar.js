@@ -77,7 +77,7 @@ function search() {
     unlike: marked(taught, "unlike"),
   };
   for (const [n, { title: name, params }] of drafts.entries()) {
-    const title = drafts.length > 1 ? `${rankings[n].letter}: ${name}` : `Most alike by ${name}`;
+    const title = drafts.length > 1 ? `${rankings[n].letter}: ${name}` : `Most alike (${name})`;
     rankings[n].ask({ title, query, options: shared, measure: params });
   }
 }

@@ -91,6 +91,7 @@ function difference(layers) {
 export function comparisonTabs(hit, query) {
   const { query_box, corners, scale } = hit;
   const names = [query, hit].map(({ path }) => fileName(path));
+  if (query.kind === "picture") names[1] += ", aligned";
   const pair = (/** @type {HTMLElement[]} */ sides) =>
     html("div", { class: "pair" }, ...sides.map((side, n) => figure(names[n], side)));
   if (query.kind !== "picture") {

@@ -6,9 +6,15 @@ import { fill, html, icon, isShortcut } from "./dom.js";
 import { during, fileName, inert } from "./format.js";
 import { SIDES, markResult, stage, stillOf } from "./stage.js";
 
+const TALLEST = 560;
+
 /** @param {number} width @param {number} caption The height of the text under the picture. */
 export function tileShape(width, caption) {
-  return { width, gap: 14, height: (/** @type {number} */ room) => room * 0.75 + caption };
+  return {
+    width,
+    gap: 14,
+    height: (/** @type {number} */ room) => Math.min(room * 0.75, TALLEST) + caption,
+  };
 }
 
 /** @param {Item} item @param {AbortSignal} signal @param {(canvas: Canvas) => void} [loaded] */
@@ -18,7 +24,7 @@ export function thumbnail(item, signal, loaded) {
   }
   return stage(stillOf(item), SIDES.tile, signal, (canvas) => {
     const { root, width, height } = canvas;
-    const fills = !item.box && width / height > 0.6 && width / height < 2 && width > 128;
+    const fills = !item.box && width / height > 1.15 && width / height < 1.8 && width > 128;
     if (fills) root.setAttribute("preserveAspectRatio", "xMidYMid slice");
     markResult(canvas, item);
     loaded?.(canvas);

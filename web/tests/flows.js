@@ -28,6 +28,10 @@ function flow(name, steps, options = {}) {
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("dialog", (dialog) => faults.push(`a dialog: ${dialog.message()}`));
     page.on("console", (line) => /Security Policy/.test(line.text()) && faults.push(line.text()));
+    page.on("response", (response) => {
+      const isPicture = /api\/(picture|aligned)/.test(response.url());
+      if (isPicture && !response.ok()) faults.push(`${response.status()} ${response.url()}`);
+    });
     page.on("request", (request) => {
       if (!/^(blob:)?http:\/\/127\.0\.0\.1:/.test(request.url())) faults.push(request.url());
     });
@@ -188,10 +192,22 @@ flow("sound and video play from the moment that was found", async (page) => {
   }
 });
 
+flow("a part of a video's frame becomes the query", async (page) => {
+  await tiles(page).filter({ hasText: "launch.webm" }).click();
+  await click(page, "Frame");
+  await drag(page, "#viewer-body .draggable", [100, 60], [380, 260]);
+  await click(page, "Find this region");
+  await see(page, "1 hit in 1 file");
+  await tiles(page).click();
+  assert.match(await fact(page, "Time"), /^0:00.0 – 0:0[34]/);
+  await click(page, "Side by side");
+  await page.locator("#viewer-body img").nth(1).waitFor();
+});
+
 flow("a painted pattern ranks as its saved measure does on the command line", async (page) => {
   await similarTo(page, "coffee.jpg");
   assert.deepEqual(await names(page), printed("similar", "media/coffee.jpg", "media"));
-  await see(page, "Level 1");
+  await see(page, "Past level 1");
   await shot(page, "similar");
   await tiles(page).nth(1).click();
   await page.locator(".heat rect").first().waitFor();

@@ -59,6 +59,11 @@ impl Collection {
         run(py, move |_| Ok(json(&collection.info(&Scope::Everything)?)))
     }
 
+    fn check(&self, py: Python<'_>) -> PyResult<String> {
+        let collection = self.0.clone();
+        run(py, move |progress| Ok(json(&collection.check(progress)?)))
+    }
+
     fn forget(&self, py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<()> {
         let collection = self.0.clone();
         run(py, move |progress| collection.forget(&paths, progress).map(drop))

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use inpic::media::{MAX_PIPED_BYTES, Source, Tones, encode_jpeg};
-use inpic::{Channels, Error, Hit, Picture, Relation, TimeRange};
+use inpic::media::{MAX_PIPED_BYTES, Source, encode_jpeg};
+use inpic::{Channels, Error, Picture, Still};
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -54,31 +54,11 @@ pub fn preview(
     py: Python<'_>,
     media: Media,
     page: Option<u32>,
-    time: Option<[f64; 2]>,
+    time: Option<f64>,
     side: u32,
 ) -> PyResult<(Bound<'_, PyBytes>, u32, u32)> {
-    let (jpeg, bounds) = run(py, move |_| {
-        let small =
-            |picture: &Picture| Ok((encode_jpeg(&picture.fitted(side), 80)?, picture.bounds()));
-        match media {
-            Media::File(path) => small(&inpic::find::hit_picture(&Hit {
-                path,
-                page,
-                time: time.map(|[start, end]| TimeRange { start, end }),
-                score: 1.0,
-                relation: Relation::Identical,
-                confirmed: true,
-                placement: None,
-                query_time: None,
-                matched: None,
-            })?),
-            _ => {
-                let source = media.open()?;
-                let pages = source.pictures(Tones::Color)?;
-                small(&pages[(page.unwrap_or(1) as usize).clamp(1, pages.len()) - 1])
-            }
-        }
-    })?;
+    let small = move |whole: &Picture| Ok((encode_jpeg(&whole.fitted(side), 80)?, whole.bounds()));
+    let (jpeg, bounds) = run(py, move |_| Still { page, time }.of(media.open()?, small))?;
     Ok((PyBytes::new(py, &jpeg), bounds.width, bounds.height))
 }
 

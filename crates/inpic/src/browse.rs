@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::find::Finder;
 use crate::media::{Kind, Source, Tones};
 use crate::store::StoredFile;
-use crate::{Error, Picture, Result};
+use crate::{Error, Picture, Result, video};
 
 /// A media file of an index.
 #[derive(Clone, Debug)]
@@ -57,6 +57,9 @@ impl Still {
     pub fn of<T>(self, source: Source, work: impl FnOnce(&Picture) -> Result<T>) -> Result<T> {
         if self.time.is_some_and(|time| !(time.is_finite() && time >= 0.0)) {
             return Err(Error::Invalid("a time is a number of seconds from 0 up".into()));
+        }
+        if source.kind() == Kind::Video {
+            return work(&video::frame_at(&source, self.time.unwrap_or(0.0))?);
         }
         let (_room, page) = (source.reserve_memory(Tones::Color), self.page.unwrap_or(1));
         let missing = || Error::Invalid(format!("{} has no page {page}", source.name().display()));

@@ -60,7 +60,11 @@ class Copy:
             if not self._collection:
                 if not self._folder.exists():
                     self._fetch()
-                self._collection = Collection(self._folder)
+                collection = Collection(self._folder)
+                # A search would mend damage from the media, and leave out what it could not reach.
+                for path, reason in collection.check().items():
+                    raise CorruptIndexError(f"{path}: {reason}", path)
+                self._collection = collection
             return self._collection
 
     def finder(self) -> Finder:

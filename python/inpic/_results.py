@@ -143,9 +143,9 @@ class Results(list[T]):
 
 
 def announced(results: Results[T]) -> Results[T]:
-    """`results`, with a warning at the user's call if their "none" cannot be trusted."""
-    if not results and not results.complete:
-        warnings.warn(f"nothing found, but {results._gaps()}", IncompleteWarning, stacklevel=3)
+    """`results`, with a warning at the user's call if a "none" or a ranking cannot be trusted."""
+    if not results.complete and (not results or isinstance(results[0], Neighbour)):
+        warnings.warn(results._gaps(), IncompleteWarning, stacklevel=3)
     return results
 
 

@@ -66,7 +66,7 @@ class TooLittleDetailError(Error, ValueError):
 
 
 class IncompleteWarning(UserWarning):
-    """A search found nothing, but could not search every file."""
+    """A ranking, or a search that found nothing, could not take in every file."""
 
 
 def _log(notice: str) -> None:

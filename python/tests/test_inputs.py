@@ -106,8 +106,10 @@ def test_each_fault_of_an_index_has_its_class(tmp_path, album):
     with pytest.raises(inpic.IncompatibleIndexError):
         inpic.Collection(album)
     inpic.Collection(tmp_path).index(album / "m01.png")
-    for segment in tmp_path.glob("*.seg"):
-        segment.write_bytes(b"")
-    assert set(inpic.Collection(tmp_path).check()) == set(map(str, tmp_path.glob("*.seg")))
+    finder, segments = inpic.Collection(tmp_path).finder(), list(tmp_path.glob("*.seg"))
+    for segment in segments:
+        with segment.open("r+b") as file:
+            file.write(b"x" * segment.stat().st_size)
     with pytest.raises(inpic.CorruptIndexError):
-        inpic.Collection().merge(tmp_path)
+        finder.find(RGB)
+    assert set(inpic.Collection(tmp_path).check()) == set(map(str, segments))

@@ -1,6 +1,5 @@
 """Threads, signals and other processes."""
 
-import faulthandler
 import multiprocessing
 import os
 import pickle
@@ -75,9 +74,7 @@ def locked(tmp_path):
     collection = inpic.Collection(tmp_path)
     with open(tmp_path / "inpic-lock") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        faulthandler.dump_traceback_later(120, exit=True, file=sys.__stderr__)
         yield collection, lock
-        faulthandler.cancel_dump_traceback_later()
 
 
 def test_other_threads_run_during_a_call(locked, album):

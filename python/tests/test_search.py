@@ -4,6 +4,7 @@ import dataclasses
 import json
 import os
 import pickle
+import re
 import subprocess
 import sys
 
@@ -153,14 +154,15 @@ def test_index_reports_what_it_did_and_left_out(tmp_path, caplog):
     assert collection.info()["indexed"] == 0
 
 
-def test_none_that_cannot_be_trusted_is_a_warning(tmp_path):
-    scene(1).save(tmp_path / "a.png")
-    collection = inpic.Collection()
-    searcher = collection.searcher(tmp_path, within=True)
-    (tmp_path / "a.png").unlink()
+@pytest.mark.parametrize("left", [0, 1])
+def test_an_answer_that_cannot_be_trusted_is_a_warning(tmp_path, left):
+    for seed in range(left + 1):
+        scene(seed).save(tmp_path / f"{seed}.png")
+    searcher = inpic.Collection().searcher(tmp_path, within=True)
+    (tmp_path / "0.png").unlink()
     with pytest.warns(inpic.IncompleteWarning, match="1 of the files") as warned:
-        found = searcher.similar(scene(1).crop((0, 0, 64, 64)))
-    assert warned[0].filename == __file__
+        found = searcher.similar(scene(0).crop((0, 0, 64, 64)))
+    assert warned[0].filename == __file__ and len(found) == left
     assert not found.complete and isinstance(found.unread[0], inpic.MissingFileError)
 
 
@@ -201,3 +203,10 @@ def test_the_command_gives_its_exit_codes(collection, tmp_path):
     scene(99).save(tmp_path / "absent.png")
     assert command("find", tmp_path / "absent.png", "--db", collection.db) == (1, [])
     assert command("find", tmp_path / "missing.png", "--db", collection.db) == (2, [])
+
+
+def test_the_examples_of_the_manual_run(samples, monkeypatch, capsys):
+    monkeypatch.chdir(samples.parent)
+    page = (samples.parent / "docs/python.md").read_text()
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    assert "coffee.jpg Box(" in capsys.readouterr().out

@@ -9,7 +9,7 @@ use super::rung::{Grid, Rung};
 use super::settle::{Sighting, settle};
 use super::sieve::{BORDER, Field, Pass, STAGE};
 use super::verdict::Nature;
-use super::{RUNGS_PER_OCTAVE, knob};
+use super::RUNGS_PER_OCTAVE;
 use crate::align::{Area, Target};
 
 const OCTAVE: i32 = RUNGS_PER_OCTAVE as i32;
@@ -19,10 +19,14 @@ const SMALLEST_COPY: [f64; 2] = [130.0, 5.0];
 const SMALLEST_HINT: [f64; 2] = [70.0, 5.0];
 /// The same in cells, for a copy on a halved picture.
 const COARSEST: [f64; 2] = [190.0, 6.0];
+/// The same for an outline, which has fewer cells that tell.
+const COARSEST_OUTLINE: [f64; 2] = [500.0, 6.0];
 /// A sieve whose claims rest on this many grey levels needs no finer grid.
 const STRONG: f32 = 14.0;
-/// A rung is given up after this many places in a row were no match.
-const PATIENCE: usize = 24;
+/// A rung is given up after this many places in a row were no match. Past this many cells, a
+/// picture gets more in proportion to its side.
+const PATIENCE: f64 = 24.0;
+const PATIENCE_CELLS: f64 = 500_000.0;
 
 /// The sieves of one template. Rung `i` is for `2^(i / 8)` cells per pixel.
 pub(super) struct Ladder {
@@ -41,7 +45,7 @@ pub(super) struct Ladder {
 
 impl Ladder {
     pub fn new(ink: Ink, tone: Option<u8>, nature: Nature) -> Self {
-        let coarsest = rung_for(&ink, [knob("CO", COARSEST[0] as f32).into(), COARSEST[1]]);
+        let coarsest = rung_for(&ink, if tone.is_some() { COARSEST_OUTLINE } else { COARSEST });
         let lowest = rung_for(&ink, SMALLEST_HINT).min(0);
         let rungs = (lowest..coarsest + 3 * OCTAVE).map(|_| Default::default()).collect();
         let mut ladder =
@@ -53,13 +57,18 @@ impl Ladder {
             if strength > 1.3 * strongest {
                 (strongest, ladder.base) = (strength, number);
             }
-            if strongest >= knob("ST", STRONG) || number >= 0 {
+            if strongest >= STRONG || number >= 0 {
                 break;
             }
         }
         ladder
     }
 
+    pub fn is_outline(&self) -> bool {
+        self.tone.is_some()
+    }
+
+    /// The fewest cells per pixel at which a preview would show a copy.
     pub fn least_visible(&self) -> f64 {
         let plain =
             (rung_for(&self.ink, SMALLEST_HINT)..self.base).take_while(|_| !self.ink.is_masked);
@@ -87,13 +96,13 @@ impl Ladder {
             target.luma.level(0).height() as u32,
         ]);
         let (mut found, mut failed) = (Vec::<Sighting>::new(), Vec::<Vec<[u32; 2]>>::new());
-        let mut tries = 0;
+        let patience = (PATIENCE * (room.size() / PATIENCE_CELLS).sqrt().max(1.0)) as usize;
         for &(sifting, rung, level, Pass { at, .. }) in &passes {
             failed.resize(failed.len().max(sifting + 1), Vec::new());
             let failed = &mut failed[sifting];
             let is_beside =
                 |other: &[u32; 2]| at[0].abs_diff(other[0]).max(at[1].abs_diff(other[1])) <= 1;
-            if failed.len() >= knob("PA", PATIENCE as f32) as usize || failed.iter().any(is_beside)
+            if failed.len() >= patience || failed.iter().any(is_beside)
             {
                 continue;
             }
@@ -111,7 +120,6 @@ impl Ladder {
             {
                 continue;
             }
-            tries += 1;
             let sighting =
                 settle(&self.ink, self.nature, &target.luma, is_preview, level, pose, rung.focus);
             match sighting
@@ -123,9 +131,6 @@ impl Ladder {
                 }
                 None => failed.push(at),
             }
-        }
-        if knob("LOG", 0.0) > 0.0 {
-            println!("P {} {tries} {}", passes.len(), self.base);
         }
         found
     }

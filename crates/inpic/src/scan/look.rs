@@ -7,7 +7,7 @@
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::ink::{Ink, Layer, Pose};
-use crate::align::{Area, Warp};
+use crate::align::Area;
 use crate::{Plane, simd};
 
 /// Cells around the template, from which its background is guessed.
@@ -15,43 +15,49 @@ const RIM: usize = 2;
 /// A cell of a plain rectangle counts when this much of it is inside.
 const INSIDE: f32 = 0.93;
 /// Slopes below this many grey levels a cell may be noise.
-const NOISE: f32 = 3.0;
-/// The template is cut into about this many parts, to see whether one of them is wrong.
-const PARTS: f32 = 20.0;
+pub(super) const NOISE: f32 = 3.0;
 
 /// Slopes across and down, each for a square of four cells.
-type Slopes = [Vec<f32>; 2];
-
-pub(super) struct Look {
-    size: [usize; 2],
-    stride: usize,
-    /// The middle of the window, in the picture's cells.
-    centre: [f64; 2],
-    seen: Slopes,
-    expected: Slopes,
-    /// How much each square is the template's, from 0 to 1.
-    weight: Vec<f32>,
-    /// The mean tones of the picture, the template and the background, where there is ink.
-    tones: [f32; 3],
+pub(super) struct Slopes {
+    pub plain: [Vec<f32>; 2],
+    /// With the square roots of their lengths, so that one strong edge cannot decide.
+    pub damped: [Vec<f32>; 2],
 }
 
-/// How well a place matches.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Likeness {
-    /// The correlation of slopes, compressed by a square root so that one edge cannot decide.
-    pub correlation: f32,
-    /// The mean cosine between the template's edges and the picture's. What shows through a
-    /// watermark lowers it far less.
-    pub direction: f32,
-    /// How many cells' worth of edges there are; fewer if they all run one way.
-    pub cells: f32,
-    /// The picture's contrast over the template's.
-    pub gain: f32,
-    /// Grey levels by which the picture differs from an opaque copy, and from one whose opacity is
-    /// `gain`.
-    pub off_tone: [f32; 2],
-    /// `correlation` and `direction` in the worst part of the template.
-    pub worst: [f32; 2],
+pub(super) struct Look {
+    /// The window's columns and rows.
+    pub size: [usize; 2],
+    pub stride: usize,
+    /// The middle of the window, in the picture's cells.
+    pub centre: [f64; 2],
+    pub seen: Slopes,
+    pub expected: Slopes,
+    /// How much each square is the template's, from 0 to 1.
+    pub weight: Vec<f32>,
+    /// The mean tones of the picture, the template and the background, where there is ink.
+    pub tones: [f32; 3],
+}
+
+impl Slopes {
+    fn new(cells: usize) -> Self {
+        let [plain, damped] = [(); 2].map(|()| [(); 2].map(|()| vec![0.0; cells]));
+        Self { plain, damped }
+    }
+
+    /// The plain slopes of sixteen squares.
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S, at: usize) -> [f32x16<S>; 2] {
+        [simd::load(simd, &self.plain[0], at), simd::load(simd, &self.plain[1], at)]
+    }
+
+    #[inline(always)]
+    fn store<S: Simd>(&mut self, at: usize, [x, y]: [f32x16<S>; 2]) {
+        let damping = (x * x + y * y + NOISE * NOISE).sqrt().sqrt().recip();
+        for (axis, slope) in [x, y].into_iter().enumerate() {
+            slope.store_slice(&mut self.plain[axis][at..at + 16]);
+            (slope * damping).store_slice(&mut self.damped[axis][at..at + 16]);
+        }
+    }
 }
 
 impl Look {
@@ -66,74 +72,11 @@ impl Look {
         let corner = corner.map(|t| t as isize);
         dispatch!(simd::level(), simd => slopes(simd, drawn, ink.is_masked, plane, corner, size, centre))
     }
-
-    /// A better pose by one step of Gauss-Newton, the cells that it moves by, and the plain
-    /// correlation before the step.
-    pub fn step(&self, pose: &Pose) -> (Pose, f64, f64) {
-        let sums = dispatch!(simd::level(), simd => normal_equations(simd, self)).map(f64::from);
-        let [xx, xy, xs, yy, ys, ss, xo, yo, so, xe, ye, se, oe, ee, oo] = sums;
-        let (gain, correlation) = (oe / (ee + 1e-6), oe / (ee * oo + 1e-6).sqrt());
-        // A little damping holds still whatever the edges leave free.
-        let hold = 0.01 * (xx + yy) + 1e-6;
-        let inverse =
-            Warp([[xx + hold, xy, xs], [xy, yy + hold, ys], [xs, ys, ss + hold]]).inverse();
-        let pull = [gain * xe - xo, gain * ye - yo, gain * se - so];
-        let contrast = (gain / correlation.max(0.3).sqrt()).max(0.05);
-        let [x, y, growth] = inverse.0.map(|row| {
-            (row.iter().zip(pull).map(|(a, b)| a * b).sum::<f64>() / contrast).clamp(-0.8, 0.8)
-        });
-        let moved = x.abs().max(y.abs()) + growth.abs();
-        (
-            pose.nudged(1.0 + growth / f64::from(self.radius()), self.centre, [x, y]),
-            moved,
-            correlation,
-        )
-    }
-
-    pub fn likeness(&self) -> Likeness {
-        let (columns, rows) = (self.size[0] - 1, self.size[1] - 1);
-        let side = ((columns * rows) as f32 / PARTS).sqrt().max(4.0);
-        let [across, down] = [columns, rows].map(|n| ((n as f32 / side).round() as usize).max(1));
-        let bands = dispatch!(simd::level(), simd => sum_bands(simd, self, down));
-        let mut parts = vec![[0.0f32; TERMS]; across * down];
-        for (band, terms) in bands.chunks_exact(TERMS * self.stride).enumerate() {
-            for (term, sums) in terms.chunks_exact(self.stride).enumerate() {
-                for part in 0..across {
-                    let sums = &sums[part * columns / across..(part + 1) * columns / across];
-                    parts[band * across + part][term] = sums.iter().sum();
-                }
-            }
-        }
-        let [oo, ee, oe, cosines, peaks, xx, xy, size] =
-            std::array::from_fn(|term| parts.iter().map(|part| part[term]).sum::<f32>() + 1e-6);
-        let ratio = (oo / ee).sqrt();
-        // A part with few edges is judged as if it had some more, which agree.
-        let benefit = 0.5 * ee / parts.len() as f32;
-        let worst = parts.iter().fold([1.0f32; 2], |worst, &[oo, ee, oe, cosines, ..]| {
-            let correlation =
-                (oe / ratio + benefit) / ((oo / (ratio * ratio) + ee) / 2.0 + benefit);
-            [worst[0].min(correlation), worst[1].min((cosines + benefit) / (ee + benefit))]
-        });
-        let spread = 2.0 * (xx * (ee - xx) - xy * xy).max(0.0).sqrt() / ee;
-        let (gain, [seen, own, background]) = (size / peaks, self.tones);
-        Likeness {
-            correlation: oe / (oo * ee).sqrt(),
-            direction: cosines / ee,
-            cells: ee * ee / peaks * spread,
-            gain,
-            off_tone: [own, background + gain * (own - background)].map(|tone| (seen - tone).abs()),
-            worst,
-        }
-    }
-
-    fn radius(&self) -> f32 {
-        self.size[0].max(self.size[1]) as f32 / 2.0
-    }
 }
 
 /// The mean of a square of four cells, and its slopes across and down.
 #[inline(always)]
-fn square<S: Simd>(simd: S, cells: &[f32], at: usize, stride: usize) -> [f32x16<S>; 3] {
+pub(super) fn square<S: Simd>(simd: S, cells: &[f32], at: usize, stride: usize) -> [f32x16<S>; 3] {
     let (upper, lower) = (&cells[at..at + 17], &cells[at + stride..at + stride + 17]);
     let (a, b) = (simd::load(simd, upper, 0), simd::load(simd, upper, 1));
     let (c, d) = (simd::load(simd, lower, 0), simd::load(simd, lower, 1));
@@ -175,7 +118,7 @@ fn slopes<S: Simd>(
         vec![0.0; cells + 16]
     };
 
-    let [mut seen, mut expected] = [(); 2].map(|()| [(); 2].map(|()| vec![0.0; cells + 16]));
+    let [mut seen, mut expected] = [(); 2].map(|()| Slopes::new(cells + 16));
     let (mut weights, mut sums) = (vec![0.0; cells + 16], [zero; 4]);
     let lanes = f32x16::load_array(simd, std::array::from_fn(|lane| lane as f32));
     for y in 0..size[1] - 1 {
@@ -190,11 +133,8 @@ fn slopes<S: Simd>(
                 .simd_lt(size[0] as f32 - 1.0)
                 .select(weight.max(0.0).min(1.0), zero);
             weight.store_slice(&mut weights[at..at + 16]);
-            for axis in 0..2 {
-                tone[1 + axis].store_slice(&mut seen[axis][at..at + 16]);
-                (ink[1 + axis] - behind * cover[1 + axis])
-                    .store_slice(&mut expected[axis][at..at + 16]);
-            }
+            seen.store(at, [tone[1], tone[2]]);
+            expected.store(at, [ink[1] - behind * cover[1], ink[2] - behind * cover[2]]);
             let solid = weight * cover[0] * cover[0];
             let copy = ink[0] + behind - behind * cover[0];
             for (sum, term) in sums.iter_mut().zip([tone[0], copy, behind, zero + 1.0]) {
@@ -241,106 +181,40 @@ fn background<S: Simd>(simd: S, picture: &[f32], alpha: &[f32], stride: usize) -
     tones
 }
 
-/// Sums of products among the changes of the expected slopes with x, y and size; the seen slopes;
-/// and the expected ones. All are means of four squares, which widens the reach of a step.
-#[inline(always)]
-fn normal_equations<S: Simd>(simd: S, look: &Look) -> [f32; 15] {
-    const PRODUCTS: [[usize; 2]; 15] = [
-        [0, 0],
-        [0, 1],
-        [0, 2],
-        [1, 1],
-        [1, 2],
-        [2, 2],
-        [0, 3],
-        [1, 3],
-        [2, 3],
-        [0, 4],
-        [1, 4],
-        [2, 4],
-        [3, 4],
-        [4, 4],
-        [3, 3],
-    ];
-    let (stride, radius) = (look.stride, look.radius());
-    let mut sums = [f32x16::splat(simd, 0.0); 15];
-    let lanes = f32x16::load_array(simd, std::array::from_fn(|lane| lane as f32));
-    for y in 0..look.size[1] - 2 {
-        let v = (y as f32 + 1.5 - look.size[1] as f32 / 2.0) / radius;
-        for x in (0..stride).step_by(16) {
-            let (at, u) = (
-                y * stride + x,
-                (lanes + (x as f32 + 1.5 - look.size[0] as f32 / 2.0)) * radius.recip(),
-            );
-            let upper =
-                simd::load(simd, &look.weight, at).min(simd::load(simd, &look.weight, at + 1));
-            let lower = simd::load(simd, &look.weight, at + stride).min(simd::load(
-                simd,
-                &look.weight,
-                at + stride + 1,
-            ));
-            // Where only the outer side of an outline is in view, it still places the template.
-            let weight = upper.min(lower).sqrt();
-            for axis in 0..2 {
-                let [expected, by_x, by_y] = square(simd, &look.expected[axis], at, stride);
-                let seen = square(simd, &look.seen[axis], at, stride)[0];
-                let terms = [by_x, by_y, u.mul_add(by_x, by_y * v), seen, expected];
-                for (sum, [a, b]) in sums.iter_mut().zip(PRODUCTS) {
-                    *sum = (terms[a] * weight).mul_add(terms[b], *sum);
-                }
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+
+    /// Noise under a noisy mask, at the best instruction set.
+    pub fn random_look(rng: &mut fastrand::Rng) -> Look {
+        let size = [rng.usize(12..50), rng.usize(8..20)];
+        let mut noise = |most: f32| {
+            Plane::from_fn(size[0].next_multiple_of(16), size[1], |_, _| most * rng.f32())
+        };
+        let (drawn, plane) = (Layer { paint: noise(99.0), alpha: noise(1.0) }, noise(255.0));
+        let plane = plane.map(|tone| tone as u8);
+        dispatch!(simd::level(), simd => slopes(simd, drawn, true, &plane, [0; 2], size, [0.0; 2]))
+    }
+
+    #[test]
+    fn the_background_is_the_plain_mean_of_the_clear_cells_nearby() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        for level in simd::levels().into_iter().cycle().take(12) {
+            let (stride, rows) = (16 * rng.usize(1..4), rng.usize(2..12));
+            let cells = stride * rows;
+            let picture: Vec<f32> = (0..cells + 16).map(|_| 255.0 * rng.f32()).collect();
+            let alpha: Vec<f32> = (0..cells + 16).map(|_| rng.bool().into()).collect();
+            let sums = |places: &mut dyn Iterator<Item = usize>| {
+                let clear = places.filter(|&at| at < cells && alpha[at] == 0.0);
+                clear.fold((0.0, 0.0), |(tones, count), at| (tones + picture[at], count + 1.0))
+            };
+            let (all, count) = sums(&mut (0..cells));
+            let found = dispatch!(level, simd => background(simd, &picture, &alpha, stride));
+            for (at, found) in found[..cells].iter().enumerate() {
+                let near = (0..25).map(|i| at + i / 5 * stride + i % 5);
+                let (tones, near) = sums(&mut near.filter_map(|at| at.checked_sub(2 * stride + 2)));
+                assert!((found - (tones + 0.05 * all / count) / (near + 0.05)).abs() < 0.01);
             }
         }
     }
-    let mut totals = [0.0; 15];
-    for (total, sum) in totals.iter_mut().zip(sums) {
-        *total = sum.reduce_sum();
-    }
-    totals
-}
-
-const TERMS: usize = 8;
-
-/// For each of `count` bands of rows, each term that [`Look::likeness`] names, and each column: the
-/// sum down the band.
-#[inline(always)]
-fn sum_bands<S: Simd>(simd: S, look: &Look, count: usize) -> Vec<f32> {
-    let (stride, rows) = (look.stride, look.size[1] - 1);
-    let mut bands = vec![0.0; count * TERMS * stride];
-    for (band, out) in bands.chunks_exact_mut(TERMS * stride).enumerate() {
-        for x in (0..stride).step_by(16) {
-            let mut sums = [f32x16::splat(simd, 0.0); TERMS];
-            for y in band * rows / count..(band + 1) * rows / count {
-                let at = y * stride + x;
-                let (ox, oy) =
-                    (simd::load(simd, &look.seen[0], at), simd::load(simd, &look.seen[1], at));
-                let (ex, ey) = (
-                    simd::load(simd, &look.expected[0], at),
-                    simd::load(simd, &look.expected[1], at),
-                );
-                let (oo, ee, oe) = (ox * ox + oy * oy, ex * ex + ey * ey, ox * ex + oy * ey);
-                let (by_seen, by_expected) =
-                    ((oo + NOISE * NOISE).sqrt().recip(), (ee + NOISE * NOISE).sqrt().recip());
-                let (size, both) = (ee * by_expected, by_seen * by_expected);
-                let cosine = oe * both;
-                let terms = [
-                    oo * by_seen,
-                    size,
-                    oe * both.sqrt(),
-                    size * cosine,
-                    size * size,
-                    ex * ex * by_expected,
-                    ex * ey * by_expected,
-                    oe * size * by_expected,
-                ];
-                let weight = simd::load(simd, &look.weight, at);
-                for (sum, term) in sums.iter_mut().zip(terms) {
-                    *sum = term.mul_add(weight, *sum);
-                }
-            }
-            for (term, sum) in sums.into_iter().enumerate() {
-                sum.store_slice(&mut out[term * stride + x..][..16]);
-            }
-        }
-    }
-    bands
 }

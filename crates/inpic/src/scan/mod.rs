@@ -17,10 +17,12 @@
 
 mod ink;
 mod ladder;
+mod likeness;
 mod look;
 mod rung;
 mod settle;
 mod sieve;
+mod step;
 mod verdict;
 
 use std::ops::RangeInclusive;
@@ -40,6 +42,12 @@ pub const SCALES: RangeInclusive<f64> = 0.25..=4.0;
 const RUNGS_PER_OCTAVE: f64 = 8.0;
 /// Tones this many grey levels apart are one colour.
 const ONE_TONE: usize = 24;
+/// A logo with this share of its ink in one colour is a glyph.
+const ALL_ONE_TONE: f32 = 0.98;
+/// With this share it is looked for by its outline too, as it may serve as a watermark.
+const MOSTLY_ONE_TONE: f32 = 0.7;
+/// What each search for an outline adds to [`Template::effort`]. Its sieve must let more through.
+const OUTLINE_EFFORT: f64 = 1.5;
 
 pub(crate) fn knob(name: &str, default: f32) -> f32 {
     static KNOBS: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
@@ -90,11 +98,11 @@ impl Template {
         let share = if ink.is_masked { share_near(median) } else { 0.0 };
         let nature = match share {
             _ if !ink.is_masked => Nature::Piece,
-            0.98.. => Nature::Glyph,
+            ALL_ONE_TONE.. => Nature::Glyph,
             _ => Nature::Icon,
         };
         let mut ladders = Vec::new();
-        if share > 0.7 {
+        if share > MOSTLY_ONE_TONE {
             ladders.push(Ladder::new(Ink::new(pattern, None), Some(median as u8), nature));
         }
         if nature != Nature::Glyph {
@@ -137,6 +145,11 @@ impl Template {
     /// The fewest samples per pixel of the template at which a preview would show a copy.
     pub(crate) fn least_visible(&self) -> f64 {
         self.ladders.iter().map(Ladder::least_visible).fold(0.0, f64::max)
+    }
+
+    /// The time that reading and scanning a picture takes, against that for a plain piece.
+    pub(crate) fn effort(&self) -> f64 {
+        1.0 + OUTLINE_EFFORT * self.ladders.iter().filter(|it| it.is_outline()).count() as f64
     }
 
     fn fit(&self, sighting: &Sighting, target: &Target) -> Fit {

@@ -8,7 +8,7 @@ use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::ink::{Ink, Pose};
 use super::sieve::{Claim, STAGE, Stage, nearness};
-use super::{RUNGS_PER_OCTAVE, knob};
+use super::RUNGS_PER_OCTAVE;
 use crate::align::Area;
 use crate::{Plane, simd};
 
@@ -18,13 +18,39 @@ const WINDOW: usize = 28;
 const RIM: usize = 2;
 const POSES: usize = 16;
 const BACKGROUNDS: usize = 4;
-const MOST_CLAIMS: usize = 64;
+/// A claim must hold by this share of the difference that the drawings show.
+const MARGIN: f32 = 0.25;
+/// That difference is their mean less this many standard deviations.
+const DOUBT: f32 = 1.3;
+/// A rung's strength is judged by this many claims.
+const MIDDLING: usize = 64;
+/// What a chosen claim adds to the cost of another one in its direction, and at its cells.
+const SAME_DIRECTION: f32 = 0.4;
+const SAME_CELL: f32 = 1.5;
+/// An outline of fewer cells than this cannot be told from chance if it is also faint.
+const SMALL_OUTLINE: f64 = 350.0;
 /// The cells of a claim lie this far apart, in one of [`DIRECTIONS`].
 const DISTANCES: [isize; 4] = [1, 2, 3, 5];
 const DIRECTIONS: [[isize; 2]; 4] = [[1, 0], [1, 1], [0, 1], [-1, 1]];
 
 /// One cell's tone in every drawing.
 type Tones = [f32; POSES * BACKGROUNDS];
+
+/// How much a sieve asks.
+struct Rigour {
+    claims: usize,
+    /// In grey levels.
+    most_margin: f32,
+    /// The share of claims that may fail, beyond those that fail in the worst drawing.
+    slack: f32,
+}
+
+impl Rigour {
+    const SOLID: Self = Self { claims: 64, most_margin: 255.0, slack: 0.12 };
+    const SMALL_OUTLINE: Self = Self { claims: 128, most_margin: 12.0, slack: 0.12 };
+    /// An outline may be faint, and lies on whatever the picture shows there.
+    const OUTLINE: Self = Self { claims: 128, most_margin: 2.0, slack: 0.25 };
+}
 
 /// How closely a copy follows the grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,20 +95,19 @@ impl Rung {
         let size = cells.map(|side| side + 2 * RIM);
         let pose = Pose { scale, shift: corner.map(|start| RIM as f64 - start as f64) };
         let drawings = drawings(ink, tone, &pose, size, grid);
-        let pairs = choose(dispatch!(simd::level(), simd => pairs(simd, &drawings)), size);
+        let Rigour { claims, most_margin, slack } = match tone {
+            None => Rigour::SOLID,
+            Some(_) if ink.area().size() * scale * scale < SMALL_OUTLINE => Rigour::SMALL_OUTLINE,
+            Some(_) => Rigour::OUTLINE,
+        };
+        let pairs = choose(dispatch!(simd::level(), simd => pairs(simd, &drawings)), size, claims);
         if pairs.len() < 2 * STAGE {
             return None;
         }
-        // An outline may be faint, and lies on whatever the picture shows there.
-        let (most_margin, slack) = if tone.is_some() {
-            (knob("OM", 4.0), knob("OS", 0.2))
-        } else {
-            (255.0, knob("IS", 0.12))
-        };
         let (mut stages, mut held) = (Vec::new(), [0u8; POSES * BACKGROUNDS]);
         for (done, pairs) in (STAGE..).step_by(STAGE).zip(pairs.as_chunks::<STAGE>().0) {
             let claims = pairs.map(|Pair { light, dark, gap, .. }| {
-                let margin = (knob("MG", 0.25) * gap).min(most_margin) as u8;
+                let margin = (MARGIN * gap).min(most_margin) as u8;
                 let [lights, darks] = [light, dark].map(|[x, y]| &drawings.row(y)[x].0);
                 for (held, (light, dark)) in held.iter_mut().zip(lights.iter().zip(darks)) {
                     *held += u8::from(light - dark > f32::from(margin));
@@ -91,13 +116,13 @@ impl Rung {
             });
             let slack = if grid == Grid::Exact { slack / 2.0 } else { slack };
             let spare = (slack * (done + STAGE) as f32).round() as u8;
-            let needed = held.iter().min()?.saturating_sub(spare).max(done as u8 * 2 / 5);
+            let needed = held.iter().min()?.saturating_sub(spare).max((done * 2 / 5) as u8);
             stages.push(Stage { claims, needed });
         }
         let edge = |more: [usize; 2]| [0, 1].map(|axis| (corner[axis] + more[axis]) as f64 / scale);
         let focus = Area { low: edge([0; 2]), high: edge(cells) }.intersection(&ink.area());
-        let strength = pairs.iter().skip(STAGE).map(|pair| pair.gap).sum::<f32>()
-            / (MOST_CLAIMS - STAGE) as f32;
+        let gaps = pairs.iter().take(MIDDLING).skip(STAGE).map(|pair| pair.gap);
+        let strength = gaps.sum::<f32>() / (MIDDLING - STAGE) as f32;
         Some(Self { stages, size, pose, focus, strength })
     }
 }
@@ -180,11 +205,10 @@ fn drawings(ink: &Ink, tone: Option<u8>, pose: &Pose, size: [usize; 2], grid: Gr
 fn pairs<S: Simd>(simd: S, cells: &Plane<Cell>) -> Vec<Pair> {
     let mut best = Plane::<[Pair; 2]>::new(cells.width(), cells.height());
     let share = 1.0 / (POSES * BACKGROUNDS) as f32;
-    let doubt = knob("DB", 1.3);
     for (distance, direction) in (0..16).map(|i| (DISTANCES[i / 4], i % 4)) {
         let [dx, dy] = DIRECTIONS[direction].map(|step| step * distance);
         // The further apart two cells are, the more often they differ by chance.
-        let worth = (dx as f32).hypot(dy as f32).powf(-knob("DW", 0.5));
+        let worth = (dx as f32).hypot(dy as f32).sqrt().recip();
         for y in 0..cells.height().saturating_sub(dy as usize) {
             for x in (-dx).max(0) as usize..cells.width().saturating_sub(dx.max(0) as usize) {
                 let [u, v] = [x.wrapping_add_signed(dx), y + dy as usize];
@@ -196,7 +220,7 @@ fn pairs<S: Simd>(simd: S, cells: &Plane<Cell>) -> Vec<Pair> {
                 }
                 let mean = sum.reduce_sum() * share;
                 let gap =
-                    mean.abs() - doubt * (squares.reduce_sum() * share - mean * mean).abs().sqrt();
+                    mean.abs() - DOUBT * (squares.reduce_sum() * share - mean * mean).abs().sqrt();
                 let (light, dark) = if mean > 0.0 { ([x, y], [u, v]) } else { ([u, v], [x, y]) };
                 let direction = 2 * direction + usize::from(mean > 0.0);
                 for (side, [x, y]) in [light, dark].into_iter().enumerate() {
@@ -214,10 +238,10 @@ fn pairs<S: Simd>(simd: S, cells: &Plane<Cell>) -> Vec<Pair> {
 }
 
 /// Picks pairs one by one, each the best of those unlike the ones before.
-fn choose(mut pairs: Vec<Pair>, size: [usize; 2]) -> Vec<Pair> {
+fn choose(mut pairs: Vec<Pair>, size: [usize; 2], most: usize) -> Vec<Pair> {
     let (mut crowd, mut directions) = (Plane::<f32>::new(size[0], size[1]), [1.0; 8]);
     let mut chosen = Vec::<Pair>::new();
-    while chosen.len() < MOST_CLAIMS {
+    while chosen.len() < most {
         let merit = |pair: &Pair| {
             let near =
                 crowd.at(pair.light[0], pair.light[1]) + crowd.at(pair.dark[0], pair.dark[1]);
@@ -226,12 +250,12 @@ fn choose(mut pairs: Vec<Pair>, size: [usize; 2]) -> Vec<Pair> {
         };
         let Some(&best) = pairs.iter().max_by_key(|pair| merit(pair)) else { break };
         pairs.retain(|pair| (pair.light, pair.dark) != (best.light, best.dark));
-        directions[best.direction] += knob("DP", 0.4);
+        directions[best.direction] += SAME_DIRECTION;
         for [x, y] in [best.light, best.dark] {
             for v in y.saturating_sub(3)..(y + 4).min(size[1]) {
                 for u in x.saturating_sub(3)..(x + 4).min(size[0]) {
                     let apart = u.abs_diff(x).pow(2) + v.abs_diff(y).pow(2);
-                    crowd.row_mut(v)[u] += knob("CW", 1.5) / (1 + apart) as f32;
+                    crowd.row_mut(v)[u] += SAME_CELL / (1 + apart) as f32;
                 }
             }
         }

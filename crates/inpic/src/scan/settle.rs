@@ -1,7 +1,9 @@
 //! Takes a place that passed the sieve to the pose that fits best, from coarse to fine.
 
 use super::ink::{Ink, Pose};
-use super::look::{Likeness, Look};
+use super::likeness::Likeness;
+use super::look::Look;
+use super::step::Step;
 use super::verdict::{Nature, is_part_of_more};
 use crate::align::Area;
 use crate::pixels::Pyramid;
@@ -42,7 +44,7 @@ pub(super) fn settle(
         let mut on_level = pose.then(cell.recip(), [0.0; 2]);
         let mut look = Look::new(ink, &on_level, &focus, plane, is_preview || level > 0);
         for step in 0..STEPS {
-            let (better, moved, correlation) = look.step(&on_level);
+            let Step { pose: better, moved, correlation } = look.step(&on_level);
             if correlation < nature.floors()[step.min(1)] || !moved.is_finite() {
                 return None;
             }
@@ -62,11 +64,11 @@ pub(super) fn settle(
         } else if level > 0 && finer * FINEST <= 1.0 && is_affordable {
             level -= 1;
         } else {
-            let likeness = look.likeness();
+            let likeness = Likeness::of(&look);
             if super::knob("LOG", 0.0) > 0.0 {
                 let (l, a) = (likeness, pose.place(&whole));
                 println!(
-                    "L {:?} {:.1} {:.1} {:.1} {:.1} {:.3} {:.3} {:.1} {:.3} {:.1} {:.1} {:.3} {:.3} {}",
+                    "L {:?} {:.1} {:.1} {:.1} {:.1} {:.3} {:.3} {:.1} {:.3} {:.1} {:.1} {:.3} {:.3} {:.0} 0 {:.2} 0 {}",
                     nature,
                     a.low[0],
                     a.low[1],
@@ -79,7 +81,7 @@ pub(super) fn settle(
                     l.off_tone[0],
                     l.off_tone[1],
                     l.worst[0],
-                    l.worst[1],
+                    l.worst[1], l.relief, l.harm,
                     nature.score(&l).is_some()
                 );
             }

@@ -3,8 +3,9 @@
 
 use super::ink::{Ink, Pose};
 use super::knob;
-use super::look::Likeness;
+use super::likeness::Likeness;
 use crate::Plane;
+use crate::align::Area;
 
 /// What a template is, which decides what a copy has to show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,19 +21,19 @@ pub(super) enum Nature {
 }
 
 impl Nature {
-    /// The plain correlation below which a place is given up: at first sight, and once it has moved.
+    /// The correlation below which a place is given up: at first sight, and once it has moved.
     pub fn floors(self) -> [f64; 2] {
         match self {
             Self::Piece => [knob("P0", 0.6), knob("P1", 0.75)],
             Self::Icon => [knob("I0", 0.5), knob("I1", 0.65)],
-            Self::Glyph | Self::Repainted => [knob("G0", 0.35), knob("G1", 0.5)],
+            Self::Glyph | Self::Repainted => [knob("G0", 0.4), knob("G1", 0.5)],
         }
         .map(f64::from)
     }
 
     /// From 0 to 1, or `None` for no copy.
     pub fn score(self, likeness: &Likeness) -> Option<f32> {
-        let Likeness { correlation, direction, gain, off_tone, worst, .. } = *likeness;
+        let Likeness { correlation, direction, gain, off_tone, worst, relief, harm, .. } = *likeness;
         let [by_slopes, by_edges] = [correlation, direction].map(|r| likeness.evidence(r));
         let keeps_tones = |slack: f32| off_tone[0] <= slack && (0.75..1.35).contains(&gain);
         let is_solid_copy = |slack: f32| {
@@ -43,16 +44,22 @@ impl Nature {
         let shows_edges = |least: f32, worst_part: f32, evidence: f32| {
             direction >= least && worst[1] >= worst_part && by_edges >= evidence
         };
-        let is_see_through = gain < 0.7 && off_tone[1] < 20.0;
+        // A small icon that was resampled or compressed, whose tones vouch for it.
+        let is_worn_copy =
+            keeps_tones(8.0) && correlation > 0.7 && worst[1] >= 0.6 && relief >= 130.0 && harm < 0.25;
+        let is_see_through = gain > 0.2 && off_tone[1] < 20.0;
+        let is_watermark =
+            |least: f32| is_see_through && direction > 0.45 && worst[1] >= 0.4 && relief >= least;
         let is_copy = match self {
             Self::Piece => is_solid_copy(4.0) || (correlation > 0.997 && keeps_tones(0.5)),
             Self::Icon => {
                 is_solid_copy(12.0)
+                    || is_worn_copy
                     || shows_edges(0.85, 0.7, 22.0)
-                    || (is_see_through && shows_edges(0.7, 0.55, 24.0))
+                    || (is_see_through && gain < 0.7 && shows_edges(0.7, 0.55, 24.0))
             }
-            Self::Glyph => is_solid_copy(12.0) || shows_edges(0.7, 0.5, 17.0),
-            Self::Repainted => shows_edges(0.8, 0.7, 22.0),
+            Self::Glyph => is_solid_copy(12.0) || shows_edges(0.8, 0.6, 18.0) || is_watermark(220.0),
+            Self::Repainted => shows_edges(0.8, 0.7, 22.0) || is_watermark(320.0),
         };
         is_copy.then_some(correlation * if self == Self::Repainted { 0.9 } else { 1.0 })
     }
@@ -62,21 +69,14 @@ impl Nature {
         let Likeness { correlation, direction, gain, off_tone, worst, .. } = *likeness;
         let is_plausible = match self {
             Self::Piece => {
-                let keeps_tones = off_tone[0] <= knob("HT", 5.0) && (0.75..1.35).contains(&gain);
-                correlation >= knob("HC", 0.85)
+                let keeps_tones = off_tone[0] <= 5.0 && (0.75..1.35).contains(&gain);
+                correlation >= 0.85
                     && worst[0] >= 0.65
-                    && (keeps_tones || likeness.evidence(correlation) >= knob("HE", 12.0))
+                    && (keeps_tones || likeness.evidence(correlation) >= 12.0)
             }
-            _ => direction >= 0.7 && likeness.evidence(direction) >= knob("HD", 9.0),
+            _ => direction >= 0.7 && likeness.evidence(direction) >= 9.0,
         };
         is_plausible.then_some(correlation)
-    }
-}
-
-impl Likeness {
-    /// Standard deviations by which `agreement` beats chance, if cells were independent.
-    fn evidence(&self, agreement: f32) -> f32 {
-        agreement.min(0.9995).atanh() * self.cells.sqrt()
     }
 }
 
@@ -84,7 +84,7 @@ impl Likeness {
 /// own tone fills gaps within its bounds, and not the space around it.
 pub(super) fn is_part_of_more(ink: &Ink, pose: &Pose, plane: &Plane) -> bool {
     const RIM: f64 = 3.0;
-    let room = crate::align::Area::of_size([plane.width() as u32, plane.height() as u32]);
+    let room = Area::of_size([plane.width() as u32, plane.height() as u32]);
     let bounds = pose.place(&ink.area());
     let window = bounds.grown([RIM; 2]).intersection(&room).rounded();
     let seen = plane.crop(window);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use super::timed::{self, Recordings};
-use super::{Found, Haystack, Options, Query, indexed, sweep};
+use super::{Found, Haystack, Options, Query, indexed, inset, sweep};
 use crate::fragment::Fragments;
 use crate::media::{Kind, Source};
 use crate::store::{Column, Snapshot};
@@ -128,6 +128,7 @@ fn in_pictures(
 ) -> Result<Found> {
     let mut indexed = indexed::search(haystack, query, options.strict_color, progress)?;
     let unscanned = sweep::sweep(haystack, query, options, &mut indexed, progress)?;
+    inset::scan(haystack, query, options, &mut indexed, progress)?;
     Ok(Found {
         hits: indexed.found.hits(haystack)?,
         unscanned,

@@ -18,6 +18,7 @@ mod finder;
 mod found;
 mod haystack;
 mod indexed;
+mod inset;
 mod occurrences;
 mod options;
 mod query;

@@ -9,7 +9,7 @@ use crate::store::View;
 /// The index holds a piece with this many pixels a side at the working size.
 const HELD_SIDE: f64 = 64.0;
 /// A query with a shorter side than this is narrow.
-const NARROW_SIDE: u32 = 48;
+pub(super) const NARROW_SIDE: u32 = 48;
 /// A query is tiny with a shorter side or a smaller area than these.
 const TINY_SIDE: u32 = 32;
 const TINY_AREA: u64 = 42 * 42;
@@ -18,15 +18,17 @@ const FEWEST_ANCHORS: usize = 8;
 const STRAY_MASK: f64 = 0.01;
 /// Up to this many megapixels are all read for a narrow query, which takes a second or two.
 const MODEST_MEGAPIXELS: f64 = 200.0;
-/// Up to this many pictures, of as many megapixels in all, are read for any query with no hit.
+/// Up to this many pictures are read for any query with no hit, if they are also little.
 const HANDFUL: usize = 32;
+/// A collection is little with up to this many megapixels.
+const LITTLE_MEGAPIXELS: f64 = 32.0;
 
 /// How far a scan goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Reach {
     /// Every picture, at every scale.
     All,
-    /// The same, less the pictures whose previews rule the query out.
+    /// The same, less the pictures whose previews show no copy of about its size or up to twice it.
     Screened,
     /// The pictures in which the query [`escapes`] the index, at its own scale.
     Large,
@@ -46,14 +48,11 @@ impl Reach {
         let [width, height] = pattern.size();
         let is_tiny =
             width.min(height) < TINY_SIDE || u64::from(width) * u64::from(height) < TINY_AREA;
-        if crate::scan::knob("AN", 0.0) > 0.0 {
-            eprintln!("AN {} {}", indexed.anchors, indexed.found.iter().count());
-            return Ok(None);
-        }
-        if haystack.is_named || is_tiny || indexed.anchors < FEWEST_ANCHORS || is_masked(pattern) {
+        let is_answered = indexed.found.iter().next().is_some();
+        let is_featureless = !is_answered && indexed.anchors < FEWEST_ANCHORS;
+        if haystack.is_named || is_tiny || is_featureless || is_masked(pattern) {
             return Ok(Some(Self::All));
         }
-        let is_answered = indexed.found.iter().next().is_some();
         if width.min(height) < NARROW_SIDE {
             if is_within(haystack, MODEST_MEGAPIXELS)? {
                 return Ok(Some(Self::All));
@@ -69,7 +68,7 @@ impl Reach {
             return Ok(None);
         }
         let pictures: usize = haystack.parts().iter().map(|part| part.in_scope()).sum();
-        let is_handful = pictures <= HANDFUL && is_within(haystack, HANDFUL as f64)?;
+        let is_handful = pictures <= HANDFUL && is_little(haystack)?;
         Ok(Some(if is_handful { Self::All } else { Self::Large }))
     }
 }
@@ -88,6 +87,10 @@ fn is_masked(pattern: &Pattern) -> bool {
     pattern.mask.as_ref().map(|mask| mask.level(0).data()).is_some_and(|mask| {
         mask.iter().filter(|&&alpha| alpha < 250).count() as f64 >= STRAY_MASK * mask.len() as f64
     })
+}
+
+pub(super) fn is_little(haystack: &Haystack) -> Result<bool> {
+    is_within(haystack, LITTLE_MEGAPIXELS)
 }
 
 /// Whether all the pictures add up to no more than `left` megapixels.

@@ -17,16 +17,16 @@ use crate::scan::{SCALES, Template};
 use crate::store::{ContentHash, View};
 use crate::{Channels, Picture, Progress, Result};
 
-/// What one thread reads and scans in about half a minute.
+/// What one thread reads and scans for a plain piece in about half a minute.
 const MEGAPIXELS_PER_THREAD: f64 = 2500.0;
-/// Previews are looked at for this many budgets' worth of pictures, which takes a few seconds.
-const PREVIEWED_BUDGETS: f64 = 4.0;
-/// A preview rules a picture out only if it would show a copy of this scale.
-const SCREENED_SCALE: f64 = 0.9;
+/// A preview has this share of a picture's working size.
+const PREVIEW_SHARE: f64 = 0.25;
+/// The scales at which previews are searched for a narrow query: those of screens, from 100% to 200%.
+const SCREENED_SCALES: RangeInclusive<f64> = 0.9..=2.0;
 
 /// One content to scan.
-struct Entry {
-    content: ContentHash,
+pub(super) struct Entry {
+    pub content: ContentHash,
     part: usize,
     views: Range<usize>,
     megapixels: f64,
@@ -52,6 +52,21 @@ pub(super) fn sweep(
     indexed: &mut Indexed,
     progress: &dyn Progress,
 ) -> Result<Vec<PathBuf>> {
+    let budget = match options.scan {
+        Scan::Always => f64::INFINITY,
+        _ => MEGAPIXELS_PER_THREAD * rayon::current_num_threads() as f64,
+    };
+    sweep_within(budget, haystack, query, options, indexed, progress)
+}
+
+fn sweep_within(
+    megapixels: f64,
+    haystack: &Haystack,
+    query: &Query,
+    options: &Options,
+    indexed: &mut Indexed,
+    progress: &dyn Progress,
+) -> Result<Vec<PathBuf>> {
     let Some(reach) = Reach::of(haystack, &query.pattern, options.scan, indexed)? else {
         return Ok(Vec::new());
     };
@@ -71,17 +86,15 @@ pub(super) fn sweep(
         query,
         template: Template::of(&query.pattern, !options.strict_color),
         scales: if reach == Reach::Large { 1.0..=1.0 } else { SCALES },
-        color: if options.strict_color { ColorCheck::Strict } else { ColorCheck::Rank },
+        color: color_check(options),
         progress,
     };
-    let budget = match options.scan {
-        Scan::Always => f64::INFINITY,
-        _ => MEGAPIXELS_PER_THREAD * rayon::current_num_threads() as f64,
-    };
-    if reach != Reach::All || affordable(&entries, budget) < entries.len() {
-        entries = sweep.previewed(entries, budget, reach != Reach::All)?;
+    let budget = megapixels / sweep.template.effort();
+    let affordable = |entries: &[Entry]| begun_within(budget, entries, |entry| entry.megapixels);
+    if reach != Reach::All || affordable(&entries) < entries.len() {
+        entries = sweep.previewed(entries, budget, reach)?;
     }
-    let mut left = entries.split_off(affordable(&entries, budget));
+    let mut left = entries.split_off(affordable(&entries));
 
     progress.stage("scanning", Some(entries.len() as u64));
     let outcomes: Vec<_> = entries
@@ -107,8 +120,21 @@ pub(super) fn sweep(
     Ok(unscanned)
 }
 
+pub(super) fn color_check(options: &Options) -> ColorCheck {
+    if options.strict_color { ColorCheck::Strict } else { ColorCheck::Rank }
+}
+
+/// The view of the page with this number, counted from 0.
+pub(super) fn page_view(pages: &[Picture], number: usize) -> View {
+    let page = (pages.len() > 1).then_some(number as u32 + 1);
+    View { width: pages[number].width(), height: pages[number].height(), page, time: None }
+}
+
 /// The contents with a view that is wanted, smallest first.
-fn entries(haystack: &Haystack, is_wanted: impl Fn(&View) -> bool) -> Result<Vec<Entry>> {
+pub(super) fn entries(
+    haystack: &Haystack,
+    is_wanted: impl Fn(&View) -> bool,
+) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for (number, part) in haystack.parts().iter().enumerate() {
         let mut done = 0;
@@ -128,37 +154,43 @@ fn entries(haystack: &Haystack, is_wanted: impl Fn(&View) -> bool) -> Result<Vec
 }
 
 /// How many of the first entries are begun before `budget` is spent.
-fn affordable(entries: &[Entry], budget: f64) -> usize {
+fn begun_within(budget: f64, entries: &[Entry], cost: impl Fn(&Entry) -> f64) -> usize {
     let mut spent = 0.0;
     entries
         .iter()
         .take_while(|entry| {
             let before = spent;
-            spent += entry.megapixels;
+            spent += cost(entry);
             before < budget
         })
         .count()
 }
 
 impl Sweep<'_, '_> {
-    /// The entries, likeliest first. With `may_drop`, less those whose previews rule a copy out.
-    fn previewed(
-        &self,
-        mut entries: Vec<Entry>,
-        budget: f64,
-        may_drop: bool,
-    ) -> Result<Vec<Entry>> {
-        let unseen = entries.split_off(affordable(&entries, PREVIEWED_BUDGETS * budget));
+    /// The entries, likeliest first, less those that `reach` lets their previews rule out.
+    fn previewed(&self, mut entries: Vec<Entry>, budget: f64, reach: Reach) -> Result<Vec<Entry>> {
+        // Previews get about a quarter of the time. The fewer the scales, the more of them that is.
+        let (scales, budgets) = match reach {
+            Reach::All => (SCALES, 0.5),
+            Reach::Screened => (SCREENED_SCALES, 1.5),
+            Reach::Large => (self.scales.clone(), 3.0),
+        };
+        let cost = |entry: &Entry| {
+            let most = self.haystack.detail_megapixels * entry.views.len() as f64;
+            PREVIEW_SHARE * entry.megapixels.min(most)
+        };
+        let unseen = entries.split_off(begun_within(budgets * budget, &entries, cost));
         self.progress.stage("scanning previews", Some(entries.len() as u64));
         let least_visible = self.template.least_visible();
         let judge = |mut entry: Entry| {
             self.progress.check_cancelled()?;
-            let mut is_unclear = !may_drop;
+            let mut is_unclear = reach == Reach::All;
             for view in entry.views.clone() {
                 let (target, _) = preview(self.haystack.parts(), entry.part, view)?;
-                is_unclear |= SCREENED_SCALE * target.scale[0].min(target.scale[1]) < least_visible;
+                is_unclear |=
+                    SCREENED_SCALES.start() * target.scale[0].min(target.scale[1]) < least_visible;
                 entry.promise =
-                    entry.promise.max(self.template.hint(&target, &self.scales).unwrap_or(0.0));
+                    entry.promise.max(self.template.hint(&target, &scales).unwrap_or(0.0));
             }
             self.progress.advance(1);
             Ok((is_unclear || entry.promise > 0.0).then_some(entry))
@@ -172,9 +204,6 @@ impl Sweep<'_, '_> {
     /// `None` if no file with this content can be read.
     fn scan(&self, content: ContentHash) -> Result<Option<(Vec<Located>, Stats)>> {
         self.progress.check_cancelled()?;
-        if crate::scan::knob("LOG", 0.0) > 0.0 {
-            println!("F {}", self.haystack.paths(content)?[0].display());
-        }
         let mut stats = Stats { scanned: 1, ..Stats::default() };
         let (mut sighted, mut located) = (Vec::new(), None);
         self.haystack.with_pages(content, Tones::Luma, |pages| {
@@ -220,8 +249,7 @@ impl Sweep<'_, '_> {
         let mut located = Vec::new();
         for (number, target, fits) in sighted {
             let Some(picture) = pages.get(*number) else { continue };
-            let page = (pages.len() > 1).then_some(*number as u32 + 1);
-            let view = View { width: picture.width(), height: picture.height(), page, time: None };
+            let view = page_view(pages, *number);
             let held = fits.iter().filter_map(|&fit| {
                 Occurrence::confirmed(self.query, picture, target, fit, self.color)
             });
@@ -234,19 +262,30 @@ impl Sweep<'_, '_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::media::Source;
+    use crate::{Collection, Rect, Scope};
 
     #[test]
-    fn a_budget_covers_the_entries_begun_within_it() {
-        let entry = |megapixels| Entry {
-            content: ContentHash::default(),
-            part: 0,
-            views: 0..1,
-            megapixels,
-            promise: 0.0,
+    fn a_short_budget_goes_to_the_likeliest_picture_and_names_the_rest() -> Result<()> {
+        let photos = PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/../../samples/photos"));
+        let finder = Collection::in_memory()?.finder(&Scope::Paths(vec![photos.clone()]), &())?;
+        let haystack = Haystack::stored(finder.pictures(), 1.0);
+        let sizes: Vec<f64> =
+            entries(&haystack, |_| true)?.iter().map(|it| it.megapixels).collect();
+        let source = Source::open(&photos.join("coffee.jpg"))?;
+        let query = Query::new(&source, Some(Rect::new(300, 240, 60, 30)))?;
+        let run = |budget: f64| -> Result<_> {
+            let (options, mut indexed) = (Options::default(), Indexed::default());
+            let left = sweep_within(budget, &haystack, &query, &options, &mut indexed, &())?;
+            let hits = indexed.found.hits(&haystack)?.into_iter().map(|hit| hit.path);
+            Ok((hits.collect::<Vec<_>>(), indexed.stats.scanned as usize, left))
         };
-        let entries = [12.0, 2.0, 24.0, 1.0].map(entry);
-        let counts =
-            [1.0, 13.0, 14.0, 15.0, f64::INFINITY].map(|budget| affordable(&entries, budget));
-        assert_eq!(counts, [1, 2, 2, 3, 4]);
+        let (coffee, all) = (vec![photos.join("coffee.jpg")], sizes.iter().sum::<f64>());
+        assert_eq!(run(all)?, (coffee.clone(), sizes.len(), vec![]));
+        let (hits, scanned, left) = run(0.45 * all)?;
+        assert!(hits == coffee && !left.is_empty() && scanned + left.len() == sizes.len());
+        let (hits, scanned, left) = run(1e-9)?;
+        assert!(hits.is_empty() && scanned == 1 && left.contains(&coffee[0]));
+        Ok(())
     }
 }

@@ -4,12 +4,12 @@
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
+use super::RUNGS_PER_OCTAVE;
 use super::ink::Ink;
 use super::rung::{Grid, Rung};
 use super::settle::{Sighting, settle};
 use super::sieve::{BORDER, Field, Pass, STAGE};
 use super::verdict::Nature;
-use super::RUNGS_PER_OCTAVE;
 use crate::align::{Area, Target};
 
 const OCTAVE: i32 = RUNGS_PER_OCTAVE as i32;
@@ -102,8 +102,7 @@ impl Ladder {
             let failed = &mut failed[sifting];
             let is_beside =
                 |other: &[u32; 2]| at[0].abs_diff(other[0]).max(at[1].abs_diff(other[1])) <= 1;
-            if failed.len() >= patience || failed.iter().any(is_beside)
-            {
+            if failed.len() >= patience || failed.iter().any(is_beside) {
                 continue;
             }
             let pose = rung

@@ -49,15 +49,6 @@ const MOSTLY_ONE_TONE: f32 = 0.7;
 /// What each search for an outline adds to [`Template::effort`]. Its sieve must let more through.
 const OUTLINE_EFFORT: f64 = 1.5;
 
-pub(crate) fn knob(name: &str, default: f32) -> f32 {
-    static KNOBS: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("S_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    KNOBS.iter().find(|k| k.0 == name).map_or(default, |k| k.1)
-}
-
 /// A picture made ready to be looked for, in any number of others and from any thread.
 pub struct Template {
     /// One for each way that a copy may look.

@@ -6,9 +6,9 @@
 
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
+use super::RUNGS_PER_OCTAVE;
 use super::ink::{Ink, Pose};
 use super::sieve::{Claim, STAGE, Stage, nearness};
-use super::RUNGS_PER_OCTAVE;
 use crate::align::Area;
 use crate::{Plane, simd};
 

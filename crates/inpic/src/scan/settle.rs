@@ -65,26 +65,6 @@ pub(super) fn settle(
             level -= 1;
         } else {
             let likeness = Likeness::of(&look);
-            if super::knob("LOG", 0.0) > 0.0 {
-                let (l, a) = (likeness, pose.place(&whole));
-                println!(
-                    "L {:?} {:.1} {:.1} {:.1} {:.1} {:.3} {:.3} {:.1} {:.3} {:.1} {:.1} {:.3} {:.3} {:.0} 0 {:.2} 0 {}",
-                    nature,
-                    a.low[0],
-                    a.low[1],
-                    a.sides()[0],
-                    a.sides()[1],
-                    l.correlation,
-                    l.direction,
-                    l.cells,
-                    l.gain,
-                    l.off_tone[0],
-                    l.off_tone[1],
-                    l.worst[0],
-                    l.worst[1], l.relief, l.harm,
-                    nature.score(&l).is_some()
-                );
-            }
             let score = if is_preview { nature.hint(&likeness) } else { nature.score(&likeness) }?;
             let is_glyph = matches!(nature, Nature::Glyph | Nature::Repainted);
             let is_other = is_glyph && !is_preview && is_part_of_more(ink, &on_level, plane);

@@ -1,8 +1,10 @@
 //! Whether what a place looks like shows a copy. The less there is to see, the closer the match
 //! must be, tones included.
+//!
+//! The limits lie between the measures of true copies and those of chance and of look-alikes, on
+//! the sets of `bench/scan.py` and on two icon themes.
 
 use super::ink::{Ink, Pose};
-use super::knob;
 use super::likeness::Likeness;
 use crate::Plane;
 use crate::align::Area;
@@ -24,16 +26,16 @@ impl Nature {
     /// The correlation below which a place is given up: at first sight, and once it has moved.
     pub fn floors(self) -> [f64; 2] {
         match self {
-            Self::Piece => [knob("P0", 0.6), knob("P1", 0.75)],
-            Self::Icon => [knob("I0", 0.5), knob("I1", 0.65)],
-            Self::Glyph | Self::Repainted => [knob("G0", 0.4), knob("G1", 0.5)],
+            Self::Piece => [0.6, 0.75],
+            Self::Icon => [0.5, 0.65],
+            Self::Glyph | Self::Repainted => [0.4, 0.5],
         }
-        .map(f64::from)
     }
 
     /// From 0 to 1, or `None` for no copy.
     pub fn score(self, likeness: &Likeness) -> Option<f32> {
-        let Likeness { correlation, direction, gain, off_tone, worst, relief, harm, .. } = *likeness;
+        let Likeness { correlation, direction, gain, off_tone, worst, relief, harm, .. } =
+            *likeness;
         let [by_slopes, by_edges] = [correlation, direction].map(|r| likeness.evidence(r));
         let keeps_tones = |slack: f32| off_tone[0] <= slack && (0.75..1.35).contains(&gain);
         let is_solid_copy = |slack: f32| {
@@ -45,11 +47,20 @@ impl Nature {
             direction >= least && worst[1] >= worst_part && by_edges >= evidence
         };
         // A small icon that was resampled or compressed, whose tones vouch for it.
-        let is_worn_copy =
-            keeps_tones(8.0) && correlation > 0.7 && worst[1] >= 0.6 && relief >= 130.0 && harm < 0.25;
+        let is_worn_copy = keeps_tones(8.0)
+            && correlation > 0.7
+            && worst[1] >= 0.6
+            && relief >= 130.0
+            && harm < 0.25;
         let is_see_through = gain > 0.2 && off_tone[1] < 20.0;
-        let is_watermark =
-            |least: f32| is_see_through && direction > 0.45 && worst[1] >= 0.4 && relief >= least;
+        let is_clean_outline =
+            |evidence: f32| shows_edges(0.8, 0.7, evidence) && off_tone[1] < 30.0 && harm < 0.25;
+        // The background excuses a poor part only as far as it shows through, and not when all the
+        // other parts are clear.
+        let poorest = (0.4 + 0.75 * (gain - 0.45)).max(direction - 0.3).max(0.4);
+        let is_watermark = |least: f32| {
+            is_see_through && direction > 0.45 && worst[1] >= poorest && relief >= least
+        };
         let is_copy = match self {
             Self::Piece => is_solid_copy(4.0) || (correlation > 0.997 && keeps_tones(0.5)),
             Self::Icon => {
@@ -58,8 +69,8 @@ impl Nature {
                     || shows_edges(0.85, 0.7, 22.0)
                     || (is_see_through && gain < 0.7 && shows_edges(0.7, 0.55, 24.0))
             }
-            Self::Glyph => is_solid_copy(12.0) || shows_edges(0.8, 0.6, 18.0) || is_watermark(220.0),
-            Self::Repainted => shows_edges(0.8, 0.7, 22.0) || is_watermark(320.0),
+            Self::Glyph => is_solid_copy(12.0) || is_clean_outline(18.0) || is_watermark(220.0),
+            Self::Repainted => is_clean_outline(22.0) || is_watermark(320.0),
         };
         is_copy.then_some(correlation * if self == Self::Repainted { 0.9 } else { 1.0 })
     }

@@ -105,6 +105,29 @@ fn an_icon_pasted_seven_times_gives_seven_hits_though_two_touch() {
 }
 
 #[test]
+fn a_picture_tiled_with_an_icon_gives_one_hit_a_tile() {
+    let (scratch, icon) = (Scratch::new(), icon(1, 16));
+    let places: Vec<_> = (0..300).map(|i| [i % 20 * 16, i / 20 * 16]).collect();
+    scratch.save("icon.png", &icon);
+    scratch.save("in/a.png", &pasted(page(320, 240), &icon, &places));
+    let expected: Vec<_> = places.iter().map(|&[x, y]| ("in/a.png", [x, y, 16, 16])).collect();
+    assert_hits(find(&scratch, "icon.png", &[]), &expected, 0);
+}
+
+#[test]
+fn a_flat_piece_with_a_word_at_its_rim_is_found_among_many_pages() {
+    let scratch = Scratch::new();
+    for number in 0..40 {
+        let word = panel([90; 3], &[0x49 + number, 0x7f - 3 * number, 0x16 + 2 * number]);
+        scratch.save(format!("in/{number}.png"), &pasted(page(160, 120), &word, &[[30, 20]]));
+    }
+    let source = image::open(scratch.path("in/17.png")).unwrap().into_rgb8();
+    scratch.save("piece.png", &crop(&source, 25, 31, 64, 64));
+    let hits = find(&scratch, "piece.png", &[]).exits(0).json();
+    assert!(hits[0]["path"] == "in/17.png" && box_of(&hits[0]) == [25, 31, 64, 64], "{}", hits[0]);
+}
+
+#[test]
 fn a_white_star_is_found_by_its_outline_also_as_a_watermark() {
     let scratch = Scratch::new();
     let mut faint = star(72, WHITE);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::indexed::ALWAYS_CONFIRMED;
 use super::{Haystack, Occurrence};
+use crate::align::Area;
 use crate::store::{ContentHash, View};
 use crate::{Hit, Result};
 
@@ -15,28 +16,31 @@ pub(crate) struct Located {
     pub occurrence: Occurrence,
 }
 
-/// What the index and the scan have found so far.
+/// What the index and the scan have found so far, each with its bounds.
 #[derive(Default)]
-pub(crate) struct Occurrences(BTreeMap<ContentHash, Vec<Located>>);
+pub(crate) struct Occurrences(BTreeMap<ContentHash, Vec<(Area, Located)>>);
 
 impl Occurrences {
     /// Adds an occurrence unless a better reading of it is there already. Says whether it is new.
     pub fn add(&mut self, new: Located) -> bool {
         let others = self.0.entry(new.content).or_default();
-        let same = |old: &Located| {
-            old.view.page == new.view.page && old.occurrence.fit.collides(&new.occurrence.fit)
+        let area = new.occurrence.fit.area();
+        let same = |(bounds, old): &(Area, Located)| {
+            (0..2).all(|i| bounds.low[i] < area.high[i] && area.low[i] < bounds.high[i])
+                && old.view.page == new.view.page
+                && old.occurrence.fit.collides(&new.occurrence.fit)
         };
         let rank = |it: &Located| (it.occurrence.confirmed, it.occurrence.score);
-        if others.iter().any(|old| same(old) && rank(old) >= rank(&new)) {
+        if others.iter().any(|old| same(old) && rank(&old.1) >= rank(&new)) {
             return false;
         }
         let replaced = others.extract_if(.., |old| same(old)).count();
-        others.push(new);
+        others.push((area, new));
         replaced == 0
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Located> {
-        self.0.values().flatten()
+        self.0.values().flatten().map(|(_, it)| it)
     }
 
     /// One hit for each occurrence and each path that holds it, in no order.
@@ -44,7 +48,9 @@ impl Occurrences {
         let mut hits = Vec::new();
         for (&content, located) in &self.0 {
             for path in haystack.paths(content)? {
-                hits.extend(located.iter().map(|it| it.occurrence.hit(path.clone(), it.view.page)));
+                hits.extend(
+                    located.iter().map(|(_, it)| it.occurrence.hit(path.clone(), it.view.page)),
+                );
             }
         }
         // A preview hides flaws that lower a confirmed score, so its score must not outrank theirs.

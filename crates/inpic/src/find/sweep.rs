@@ -1,7 +1,7 @@
 //! Scans the pictures that [`Reach`] picks for a query, likeliest first and within a budget.
 
 use std::collections::HashSet;
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -13,7 +13,7 @@ use super::{ColorCheck, Haystack, Located, Occurrence, Options, Query, Scan, Sta
 use crate::align::{Fit, Target};
 use crate::fragment::{backgrounds, preview};
 use crate::media::Tones;
-use crate::scan::{SCALES, Template};
+use crate::scan::Template;
 use crate::store::{ContentHash, View};
 use crate::{Channels, Picture, Progress, Result};
 
@@ -21,8 +21,6 @@ use crate::{Channels, Picture, Progress, Result};
 const MEGAPIXELS_PER_THREAD: f64 = 2500.0;
 /// A preview has this share of a picture's working size.
 const PREVIEW_SHARE: f64 = 0.25;
-/// The scales at which previews are searched for a narrow query: those of screens, from 100% to 200%.
-const SCREENED_SCALES: RangeInclusive<f64> = 0.9..=2.0;
 
 /// One content to scan.
 pub(super) struct Entry {
@@ -38,7 +36,7 @@ struct Sweep<'a, 'q> {
     haystack: &'a Haystack<'a>,
     query: &'a Query<'q>,
     template: Template,
-    scales: RangeInclusive<f64>,
+    reach: &'a Reach,
     color: ColorCheck,
     progress: &'a dyn Progress,
 }
@@ -71,7 +69,7 @@ fn sweep_within(
         return Ok(Vec::new());
     };
     let is_wanted = |view: &View| {
-        reach != Reach::Large || escapes(query.pattern.size(), view, haystack.detail_megapixels)
+        !reach.is_for_large || escapes(query.pattern.size(), view, haystack.detail_megapixels)
     };
     let mut entries = entries(haystack, is_wanted)?;
     if entries.is_empty() {
@@ -85,14 +83,14 @@ fn sweep_within(
         haystack,
         query,
         template: Template::of(&query.pattern, !options.strict_color),
-        scales: if reach == Reach::Large { 1.0..=1.0 } else { SCALES },
+        reach: &reach,
         color: color_check(options),
         progress,
     };
     let budget = megapixels / sweep.template.effort();
     let affordable = |entries: &[Entry]| begun_within(budget, entries, |entry| entry.megapixels);
-    if reach != Reach::All || affordable(&entries) < entries.len() {
-        entries = sweep.previewed(entries, budget, reach)?;
+    if reach.screen.is_some() || affordable(&entries) < entries.len() {
+        entries = sweep.previewed(entries, budget)?;
     }
     let mut left = entries.split_off(affordable(&entries));
 
@@ -167,14 +165,11 @@ fn begun_within(budget: f64, entries: &[Entry], cost: impl Fn(&Entry) -> f64) ->
 }
 
 impl Sweep<'_, '_> {
-    /// The entries, likeliest first, less those that `reach` lets their previews rule out.
-    fn previewed(&self, mut entries: Vec<Entry>, budget: f64, reach: Reach) -> Result<Vec<Entry>> {
+    /// The entries, likeliest first, less those that their previews may and do rule out.
+    fn previewed(&self, mut entries: Vec<Entry>, budget: f64) -> Result<Vec<Entry>> {
+        let scales = self.reach.screen.as_ref().unwrap_or(&self.reach.scales);
         // Previews get about a quarter of the time. The fewer the scales, the more of them that is.
-        let (scales, budgets) = match reach {
-            Reach::All => (SCALES, 0.5),
-            Reach::Screened => (SCREENED_SCALES, 1.5),
-            Reach::Large => (self.scales.clone(), 3.0),
-        };
+        let budgets = 3.0 / (1.0 + (scales.end() / scales.start()).log2());
         let cost = |entry: &Entry| {
             let most = self.haystack.detail_megapixels * entry.views.len() as f64;
             PREVIEW_SHARE * entry.megapixels.min(most)
@@ -184,13 +179,12 @@ impl Sweep<'_, '_> {
         let least_visible = self.template.least_visible();
         let judge = |mut entry: Entry| {
             self.progress.check_cancelled()?;
-            let mut is_unclear = reach == Reach::All;
+            let mut is_unclear = self.reach.screen.is_none();
             for view in entry.views.clone() {
                 let (target, _) = preview(self.haystack.parts(), entry.part, view)?;
-                is_unclear |=
-                    SCREENED_SCALES.start() * target.scale[0].min(target.scale[1]) < least_visible;
+                is_unclear |= scales.start() * target.scale[0].min(target.scale[1]) < least_visible;
                 entry.promise =
-                    entry.promise.max(self.template.hint(&target, &scales).unwrap_or(0.0));
+                    entry.promise.max(self.template.hint(&target, scales).unwrap_or(0.0));
             }
             self.progress.advance(1);
             Ok((is_unclear || entry.promise > 0.0).then_some(entry))
@@ -231,7 +225,7 @@ impl Sweep<'_, '_> {
         for (number, page) in pages.iter().enumerate() {
             for &background in backgrounds(page) {
                 let target = Target::full(page.luma_over(background));
-                let fits = self.template.fits(&target, &self.scales);
+                let fits = self.template.fits(&target, &self.reach.scales);
                 if !fits.is_empty() {
                     sighted.push((number, target, fits));
                 }

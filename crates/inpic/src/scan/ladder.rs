@@ -9,6 +9,7 @@ use super::ink::Ink;
 use super::rung::{Grid, Rung};
 use super::settle::{Sighting, settle};
 use super::sieve::{BORDER, Field, Pass, STAGE};
+use super::taken::Taken;
 use super::verdict::Nature;
 use crate::align::{Area, Target};
 
@@ -96,6 +97,7 @@ impl Ladder {
             target.luma.level(0).height() as u32,
         ]);
         let (mut found, mut failed) = (Vec::<Sighting>::new(), Vec::<Vec<[u32; 2]>>::new());
+        let mut taken = Taken::default();
         let patience = (PATIENCE * (room.size() / PATIENCE_CELLS).sqrt().max(1.0)) as usize;
         for &(sifting, rung, level, Pass { at, .. }) in &passes {
             failed.resize(failed.len().max(sifting + 1), Vec::new());
@@ -110,12 +112,11 @@ impl Ladder {
                 .then(1.0, at.map(|t| f64::from(t) - BORDER as f64))
                 .then(f64::from(1 << level), [0.0; 2]);
             let guess = pose.place(&self.ink.area());
-            let is_known = |known: &Sighting| {
-                known.area.intersection(&guess).size() > 0.7 * known.area.union(&guess).size()
-            };
+            let is_known =
+                |known: &Area| known.intersection(&guess).size() > 0.7 * known.union(&guess).size();
             let fits = |area: &Area, slack: f64| room.grown([slack; 2]).intersection(area) == *area;
             if !fits(&guess, 0.1 * guess.sides()[0].max(guess.sides()[1]) + 2.0)
-                || found.iter().rev().any(is_known)
+                || taken.near(&guess).any(is_known)
             {
                 continue;
             }
@@ -125,6 +126,7 @@ impl Ladder {
                 .filter(|sighting| fits(&sighting.area, 1.5 + 0.05 * sighting.area.size().sqrt()))
             {
                 Some(sighting) => {
+                    taken.insert(sighting.area);
                     found.push(sighting);
                     failed.clear();
                 }

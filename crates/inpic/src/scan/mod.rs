@@ -23,6 +23,7 @@ mod rung;
 mod settle;
 mod sieve;
 mod step;
+mod taken;
 mod verdict;
 
 use std::ops::RangeInclusive;
@@ -30,9 +31,10 @@ use std::ops::RangeInclusive;
 use ink::Ink;
 use ladder::Ladder;
 use settle::Sighting;
+use taken::Taken;
 use verdict::Nature;
 
-use crate::align::{Fit, Pattern, Target, Warp};
+use crate::align::{Area, Fit, Pattern, Target, Warp};
 use crate::{Picture, Placement, Plane};
 
 /// The scales that a scan covers when none is known, in pixels of the picture per pixel of the
@@ -114,17 +116,18 @@ impl Template {
         let mut found: Vec<Sighting> =
             self.ladders.iter().flat_map(|ladder| ladder.search(target, scales, false)).collect();
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
-        let mut kept = Vec::<Sighting>::new();
-        for sighting in found {
-            let shared = |other: &Sighting| {
-                other.area.intersection(&sighting.area).size()
-                    / other.area.size().min(sighting.area.size())
+        let mut taken = Taken::default();
+        found.retain(|&Sighting { area, .. }| {
+            let is_apart = |other: &Area| {
+                other.intersection(&area).size() < 0.5 * other.size().min(area.size())
             };
-            if kept.iter().all(|other| shared(other) < 0.5) {
-                kept.push(sighting);
+            let is_new = taken.near(&area).all(is_apart);
+            if is_new {
+                taken.insert(area);
             }
-        }
-        kept.iter().map(|sighting| self.fit(sighting, target)).collect()
+            is_new
+        });
+        found.iter().map(|sighting| self.fit(sighting, target)).collect()
     }
 
     /// How strongly a preview suggests a copy; `None` if it shows none.

@@ -66,8 +66,7 @@ pub(super) fn settle(
         } else {
             let likeness = Likeness::of(&look);
             let score = if is_preview { nature.hint(&likeness) } else { nature.score(&likeness) }?;
-            let is_glyph = matches!(nature, Nature::Glyph | Nature::Repainted);
-            let is_other = is_glyph && !is_preview && is_part_of_more(ink, &on_level, plane);
+            let is_other = !is_preview && is_part_of_more(ink, nature, &on_level, plane);
             return (!is_other).then_some(Sighting {
                 pose,
                 area: pose.place(&whole),

@@ -92,11 +92,18 @@ impl Nature {
 }
 
 /// Whether a glyph that fits is only a part of a larger one, as F is of E and a ring of a disc: its
-/// own tone fills gaps within its bounds, and not the space around it.
-pub(super) fn is_part_of_more(ink: &Ink, pose: &Pose, plane: &Plane) -> bool {
+/// own tone fills gaps within its bounds, and not the space around it. A repainted one may also be a
+/// hole, as the inside of a ring is: the page further out has its tone.
+pub(super) fn is_part_of_more(ink: &Ink, nature: Nature, pose: &Pose, plane: &Plane) -> bool {
     const RIM: f64 = 3.0;
+    if !matches!(nature, Nature::Glyph | Nature::Repainted) {
+        return false;
+    }
     let room = Area::of_size([plane.width() as u32, plane.height() as u32]);
     let bounds = pose.place(&ink.area());
+    if bounds.intersection(&room).size() < 1.0 {
+        return false;
+    }
     let window = bounds.grown([RIM; 2]).intersection(&room).rounded();
     let seen = plane.crop(window);
     let corner = [window.x, window.y].map(f64::from);
@@ -126,6 +133,16 @@ pub(super) fn is_part_of_more(ink: &Ink, pose: &Pose, plane: &Plane) -> bool {
             tones.iter().filter(|other| other.abs_diff(tone) <= own.abs_diff(background) / part);
         near.count() as f32 / tones.len().max(1) as f32
     };
+    if nature == Nature::Repainted {
+        let outer = bounds.grown(bounds.sides().map(|side| 0.5 * side)).intersection(&room);
+        let outer = plane.crop(outer.rounded());
+        let (right, bottom) = (outer.width() - 1, outer.height() - 1);
+        let sides = (0..=bottom).flat_map(|y| [outer.at(0, y), outer.at(right, y)]);
+        let edge: Vec<u8> = sides.chain([outer.row(0), outer.row(bottom)].concat()).collect();
+        if share_near(&edge, own, 8) > 0.75 {
+            return true;
+        }
+    }
     let excess = share_near(&gaps, own, 4) - 3.0 * share_near(&around, own, 4);
     let is_plain = share_near(&around, background, 8) > 0.9;
     excess > 0.35 || (is_plain && excess * gaps.len() as f32 > 0.04 * mass)

@@ -12,6 +12,9 @@ const MAGIC: [u8; 8] = *b"inpicseg";
 /// Bytes under one checksum: about one short posting list, so that a first touch checks little else.
 pub(super) const BLOCK: usize = 2048;
 
+/// The most that the system maps at one page fault. A multiple of [`BLOCK`].
+pub(super) const HUGE_PAGE: usize = 2 << 20;
+
 /// Bytes that a kernel may read past the end of a plane.
 pub(crate) const SLACK: usize = 64;
 

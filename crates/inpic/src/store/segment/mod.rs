@@ -68,6 +68,13 @@ impl Segment {
     pub fn new(path: PathBuf, bytes: Mmap) -> Result<Self> {
         let (footer, layout, sections) =
             Footer::read(&bytes).map_err(|reason| damage(&path, reason))?;
+        // A query reads thousands of short lists, and in small pages each would cost a fault.
+        #[cfg(target_os = "linux")]
+        {
+            let start = sections.views - sections.views % format::HUGE_PAGE;
+            let _only_a_hint =
+                bytes.advise_range(memmap2::Advice::HugePage, start, bytes.len() - start);
+        }
         let checked =
             (0..sections.checksums.div_ceil(BLOCK * 64)).map(|_| AtomicU64::new(0)).collect();
         Ok(Self { path, bytes, footer, layout, sections, checked })

@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
-use super::format::{BLOCK, ContentRow, Footer, SLACK, ViewRow};
+use super::format::{BLOCK, ContentRow, Footer, HUGE_PAGE, SLACK, ViewRow};
 use crate::store::{ContentHash, Layout, View};
 
-const BUFFER: usize = 256 * BLOCK;
+/// The system caches a file in pages as large as its writes.
+const BUFFER: usize = HUGE_PAGE;
 
 /// Takes all contents with their views, then [`Self::end_views`], then the rows in stored order.
 pub(super) struct Writer<'a> {

@@ -5,7 +5,7 @@
     apt install libheif-examples libjxl-tools
     bench/formats.py FOLDER --page docs/formats.md
 
-The references are libjpeg-turbo, libpng, libwebp, libtiff, libheif, libjxl and LittleCMS.
+The references are libjpeg-turbo, libpng, libwebp, libtiff, libheif, libavif, libjxl and LittleCMS.
 """
 
 import argparse
@@ -36,10 +36,6 @@ FORMATS = {
     ".avif": "AVIF",
     ".jxl": "JPEG XL",
 }
-CONVERTERS = {
-    ".avif": ["heif-convert", "0.png"],
-    ".jxl": ["djxl", "0.apng", "--color_space=RGB_D65_SRG_Rel_SRG", "--bits_per_sample=16"],
-}
 
 
 def of_array(samples: NDArray[np.generic]) -> Image.Image:
@@ -55,7 +51,9 @@ def of_tiff(path: Path) -> Image.Image:
         samples, model = file.asarray(), file.pages.first.photometric
     size = (samples.shape[1], samples.shape[0])
     if model == tifffile.PHOTOMETRIC.CIELAB:
-        return Image.frombytes("LAB", size, (samples >> 8).astype(np.uint8).tobytes()).convert("RGB")
+        return Image.frombytes("LAB", size, (samples >> 8).astype(np.uint8).tobytes()).convert(
+            "RGB"
+        )
     if model == tifffile.PHOTOMETRIC.SEPARATED:
         picture = Image.frombytes("CMYK", size, samples[..., :4].tobytes()).convert("RGB")
         picture.putalpha(Image.fromarray(samples[..., 4]))
@@ -63,29 +61,65 @@ def of_tiff(path: Path) -> Image.Image:
     return of_array(samples)
 
 
-def reference(path: Path, page: int, is_upright: bool = False) -> Image.Image:
+def of_libheif(path: Path) -> Image.Image:
+    """An AVIF that Pillow refuses, or would not crop."""
+    with tempfile.TemporaryDirectory() as folder:
+        run("heif-convert", path, Path(folder, "0.png"), codes=[0])
+        return reference(Path(folder, "0.png"), 0)
+
+
+def of_jpeg_xl(path: Path) -> Image.Image:
+    """The first frame. djxl 0.7 garbles depths between 8 and 16 bits in a PNG, so it writes floats."""
+    with tempfile.TemporaryDirectory() as folder:
+        samples, profile = Path(folder, "0.npy"), Path(folder, "0.icc")
+        run(
+            "djxl",
+            path,
+            samples,
+            "--color_space=RGB_D65_SRG_Rel_SRG",
+            f"--icc_out={profile}",
+            codes=[0],
+        )
+        frame, icc = np.load(samples)[0], profile.read_bytes()
+    if icc[16:20] != b"CMYK":
+        return in_srgb(of_array(frame), icc)
+    inks = Image.frombytes("CMYK", frame.shape[1::-1], of_array(1 - frame[..., :4]).tobytes())
+    return in_srgb(inks, icc)
+
+
+def in_srgb(picture: Image.Image, profile: bytes | None) -> Image.Image:
+    if profile and profile[16:20] != b"GRAY" and picture.mode in ("RGB", "RGBA", "CMYK"):
+        mode = "RGBA" if picture.mode == "RGBA" else "RGB"
+        srgb = ImageCms.createProfile("sRGB")
+        picture = (
+            ImageCms.profileToProfile(picture, io.BytesIO(profile), srgb, outputMode=mode)
+            or picture
+        )
+    return picture.convert("RGBA")
+
+
+def reference(path: Path, page: int) -> Image.Image:
     """A page as it is displayed."""
-    if path.suffix in CONVERTERS:
-        program, name, *options = CONVERTERS[path.suffix]
-        with tempfile.TemporaryDirectory() as folder:
-            run(program, path, Path(folder, name), *options, codes=[0])
-            return reference(Path(folder, name), 0, is_upright=True)
+    if path.suffix == ".jxl":
+        return of_jpeg_xl(path)
+    if path.suffix == ".avif" and b"clap" in path.read_bytes()[:4096]:
+        return of_libheif(path)
     try:
         picture: Image.Image = Image.open(path)
     except OSError:
+        if path.suffix == ".avif":
+            return of_libheif(path)
+        if path.suffix == ".bmp":
+            # Alpha that is zero everywhere is taken as unset, as Pillow takes it in the BMPs that it opens.
+            samples = imagecodecs.imread(path)
+            return of_array(samples if samples[..., 3:].any() else samples[..., :3])
         return of_tiff(path)
     if page:
         picture.seek(page)
     profile = picture.info.get("icc_profile")
     if picture.mode.startswith("I") or (picture.format == "PNG" and path.read_bytes()[24] == 16):
         picture = of_array(imagecodecs.imread(path, codec="png"))
-    if not is_upright:
-        picture = ImageOps.exif_transpose(picture)
-    if profile and picture.mode in ("RGB", "RGBA", "CMYK"):
-        mode = "RGBA" if picture.mode == "RGBA" else "RGB"
-        srgb = ImageCms.createProfile("sRGB")
-        picture = ImageCms.profileToProfile(picture, io.BytesIO(profile), srgb, outputMode=mode) or picture
-    return picture.convert("RGBA")
+    return in_srgb(ImageOps.exif_transpose(picture), profile)
 
 
 def difference(ours: Image.Image, theirs: Image.Image) -> float:
@@ -119,7 +153,13 @@ def main() -> None:
             if worst > 1:
                 print(f"{path}: {worst:.2f}")
     rows = [
-        [name, len(found), f"{np.median(found):.2f}", f"{max(found):.2f}", "; ".join(left_out[name])]
+        [
+            name,
+            len(found),
+            f"{np.median(found):.2f}",
+            f"{max(found):.2f}",
+            "; ".join(left_out[name]),
+        ]
         for name, found in sorted(differences.items())
     ]
     header = ["format", "files read", "median difference", "largest", "left out"]

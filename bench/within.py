@@ -6,7 +6,7 @@ within.py hard FOLDER...      half the pictures planted, all as JPEG; also level
 within.py top FOLDER...       the 20 nearest to clips that were never planted
 within.py sizes FOLDER...     comparisons against the size of the picture
 
-Build first with `cargo build --release --bins --example within`.
+Build first with `cargo build --release --workspace --bins --examples`.
 """
 
 import argparse
@@ -18,12 +18,15 @@ from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
+
 import within_plots
 from common import INPIC, Run, folder_bytes, pictures, publish, run, table
-from PIL import Image
 from within_rows import Rows, cut_clips, lax, measure, rows_of_find, score, strict
 
 METHODS = ["exact", "brute", "gvn", "pm", "vn", "gvn unrefined", "pm unrefined", "vn unrefined"]
+LEVELS = range(6)
+STUDIES = ["join all", "join best", *(f"{m} {level}" for m in ["exact", "gvn"] for level in LEVELS)]
 JPEG_QUALITY = 85
 SIDES = [128, 256, 512, 1024, 2048, 4096]
 PICTURES_PER_SIDE = 5
@@ -57,15 +60,18 @@ def planted(args: argparse.Namespace, paths: list[Path], scratch: Path) -> None:
     plan = []
     for number, path in enumerate(paths[args.clips :]):
         folder = scratch / "planted" / ("sample" if number < args.sample else str(number // 1000))
+        file = folder / f"{number}.{'jpg' if hard else 'png'}"
         folder.mkdir(parents=True, exist_ok=True)
-        plan.append((path, folder / f"{number}.{'jpg' if hard else 'png'}"))
+        plan.append((path, file if number < max(args.find_sample, args.sample) else None))
+    counts = dict.fromkeys(METHODS, len(plan)) | {"brute": args.sample}
+    if hard:
+        counts |= dict.fromkeys(STUDIES, args.sample // 2)
     searches = measure(
         scratch,
         clips=clips,
         pictures=plan,
         jpeg=JPEG_QUALITY if hard else None,
-        sample=args.sample,
-        studied=args.sample // 2 if hard else 0,
+        searches=counts,
         threshold=threshold,
         seed=args.seed,
     )
@@ -102,13 +108,15 @@ def planted(args: argparse.Namespace, paths: list[Path], scratch: Path) -> None:
     run(INPIC, "index", scratch / "planted", "--db", scratch / "find")
     flags = ["--json", "--scan=never", "-j", 1]
     found = run(INPIC, "find", scratch / "clips", "--db", scratch / "find", *flags, codes=range(4))
-    rows, overlaps = rows_of_find(exact, found.stdout)
+    filed = exact[exact["picture"] < max(args.find_sample, args.sample)]
+    rows, overlaps = rows_of_find(filed, found.stdout)
     scores = (astuple(score(rows, right, 1)) for right in (lax(rows), overlaps))
     accuracy.append(["`find`", *(share for four in scores for share in shares(*four))])
-    costs.append(["`find`", "", "", "", "", f"{1e6 * found.cpu_s / len(exact):,.0f}"])
+    costs.append(["`find`", "", "", "", "", f"{1e6 * found.cpu_s / len(filed):,.0f}"])
 
     text = (
-        f"{count:,} pictures, {len(clips)} clips, threshold {threshold}, a sample of {sampled}.\n\n"
+        f"{count:,} pictures, {len(clips)} clips and a threshold of {threshold}. The sample is "
+        f"{sampled} pictures, and {len(filed) // len(clips):,} for `find`.\n\n"
     )
     header = ["method", "search, µs", "faster than brute", "comparisons", "of brute's"]
     text += table([*header, "whole command, µs"], costs) + "\n"
@@ -129,7 +137,7 @@ def studies(searches: dict[str, Rows], threshold: float, page: Path | None) -> N
         return [f"{rows['microseconds'].mean():,.0f}", *shares(scored.recall, scored.precision)]
 
     levels = []
-    for level in range(6):
+    for level in LEVELS:
         levels.append([str(level), f"{4**level:,}"])
         for rows in (searches[f"{method} {level}"] for method in ["exact", "gvn"]):
             levels[-1] += [*figures(rows), *shares(score(rows, strict(rows), 1).recall)]
@@ -191,9 +199,9 @@ def sizes(args: argparse.Namespace, paths: list[Path], scratch: Path) -> None:
             mosaic.paste(rng.choice(tiles), (256 * x, 256 * y))
         mosaic.save(scratch / f"{number}.bmp")
         plan.append((scratch / f"{number}.bmp", None))
-    common = {"threshold": args.threshold, "seed": args.seed, "studied": 0}
-    searches = measure(scratch, clips=clips, pictures=plan, sample=len(plan), **common)
     names = ["gvn unrefined", "pm unrefined", "exact", "brute"]
+    common = {"threshold": args.threshold, "seed": args.seed, "pictures": plan}
+    searches = measure(scratch, clips=clips, searches=dict.fromkeys(names, len(plan)), **common)
     counts, times = (
         {name: searches[name][key].reshape(len(SIDES), -1).mean(axis=1).tolist() for name in names}
         for key in ["comparisons", "microseconds"]
@@ -217,6 +225,7 @@ def main() -> None:
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--count", type=int, help="use at most this many pictures")
     parser.add_argument("--sample", type=int, default=300, help="pictures for the slow searches")
+    parser.add_argument("--find-sample", type=int, default=2000, help="pictures for inpic find")
     parser.add_argument("--clips", type=int, default=4)
     parser.add_argument("--threshold", type=float, default=0.2)
     parser.add_argument("--seed", type=int, default=2)

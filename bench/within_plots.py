@@ -1,13 +1,13 @@
 """The plots of within.py."""
 
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from PIL import Image
+
+from plots import save
 from within_rows import Rows, lax, score, strict
 
 COLORS = {"exact": "C0", "gvn": "C1", "pm": "C2", "vn": "C4", "brute": "C3"}
@@ -16,15 +16,6 @@ COLORS = {"exact": "C0", "gvn": "C1", "pm": "C2", "vn": "C4", "brute": "C3"}
 def line(axes: Axes, name: str, x: Sequence[float], y: Sequence[float]) -> None:
     method, _, variant = name.partition(" ")
     axes.plot(x, y, ":" if variant else "-", color=COLORS[method], label=name)
-
-
-def save(figure: Figure, path: Path) -> None:
-    """Write a figure with few colours, which keeps the file small."""
-    full = io.BytesIO()
-    figure.savefig(full, dpi=80)
-    Image.open(full).convert("RGB").quantize(48, Image.Quantize.FASTOCTREE).save(
-        path, optimize=True
-    )
 
 
 def planted(searches: Mapping[str, Rows], threshold: float, path: Path) -> None:

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import INPIC, run
 from numpy.typing import NDArray
 from PIL import Image
+
+from common import INPIC, run
 
 SIDE = 64
 MEASURE = INPIC.parent / "examples/within"

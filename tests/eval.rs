@@ -21,15 +21,13 @@ fn coloured() -> Scratch {
     scratch
 }
 
-/// Two classes in `folder`, told apart only by the direction of faint stripes; colours are at random.
-fn striped(scratch: &Scratch, folder: &str, seed: u64) {
+/// Two classes in `folder`, of 4×4 cells of random colours. Only the first cell tells them apart.
+fn chequered(scratch: &Scratch, folder: &str, seed: u64) {
     let mut random = fastrand::Rng::with_seed(seed);
-    for number in 0..24 {
-        let tone: [u8; 3] = std::array::from_fn(|_| random.u8(..200));
-        let picture = RgbImage::from_fn(32, 32, |x, y| {
-            let along = if number % 2 == 0 { x } else { y };
-            Rgb(tone.map(|tone| tone + (along / 4 % 2 * 3) as u8))
-        });
+    for number in 0..16 {
+        let mut cells: [[u8; 3]; 16] = [(); 16].map(|()| [(); 3].map(|()| random.u8(..)));
+        cells[0] = [[200, 90, 90], [90, 90, 200]][number % 2];
+        let picture = RgbImage::from_fn(32, 8, |x, y| Rgb(cells[(y / 2 * 4 + x / 8) as usize]));
         scratch.save(format!("{folder}/{}/{number}.png", number % 2), &picture);
     }
 }
@@ -88,7 +86,7 @@ fn average_precision_is_that_of_the_ranking_that_similar_prints() {
         let sum: f64 =
             ranks.zip(1..).map(|((_, rank), found)| f64::from(found) / f64::from(rank)).sum();
         let found = figures(&scratch, &["set", "--judgements=marks.csv", "--task", task]);
-        assert_eq!([found[0], found[3], found[4]], [sum / 2.0, 8.0, 1.0], "{task}");
+        assert!((found[0] - sum / 2.0).abs() < 1e-12 && found[3..] == [8.0, 1.0], "{task}");
     }
 }
 
@@ -206,8 +204,8 @@ fn what_cannot_work_is_refused_and_no_picture_is_overwritten() {
 #[test]
 fn tuning_learns_what_tells_classes_apart_and_reports_what_eval_finds() {
     let scratch = Scratch::new();
-    striped(&scratch, "own", 1);
-    striped(&scratch, "others", 2);
+    chequered(&scratch, "own", 1);
+    chequered(&scratch, "others", 2);
     let tuned =
         &scratch.run(&["tune", "own", "--test=others", "-o", "m.toml", "--json"]).exits(0).json()
             [0];

@@ -30,7 +30,8 @@ fn quadrants(colors: [[u8; 3]; 4]) -> RgbImage {
 /// The results of the words of `command` in `photos`.
 #[track_caller]
 fn search(scratch: &Scratch, command: &str) -> Vec<Value> {
-    let words: Vec<_> = ["similar"].into_iter().chain(command.split(' ')).chain(["photos", "--json"]).collect();
+    let words: Vec<_> =
+        ["similar"].into_iter().chain(command.split(' ')).chain(["photos", "--json"]).collect();
     scratch.run(&words).exits(0).json()
 }
 
@@ -50,9 +51,13 @@ fn a_search_ranks_by_what_distance_prints() {
     for preset in ["default", "jomier", "kim", "lin", "lu", "luo", "malki", "silhouette"] {
         let found = search(&scratch, &format!("photos/3.png --preset {preset}"));
         assert_eq!((found.len(), names(&found)[0], distance(&found[0])), (9, "3", 0.0), "{preset}");
-        assert!(found.iter().map(distance).is_sorted() && found[0].get("box").is_none(), "{preset}");
+        assert!(
+            found.iter().map(distance).is_sorted() && found[0].get("box").is_none(),
+            "{preset}"
+        );
         let other = found[4]["path"].as_str().unwrap();
-        let compared = scratch.run(&["distance", "photos/3.png", other, "--preset", preset, "--json"]);
+        let compared =
+            scratch.run(&["distance", "photos/3.png", other, "--preset", preset, "--json"]);
         assert_eq!(compared.json()[0]["distance"], found[4]["distance"], "{preset}");
     }
 }
@@ -84,7 +89,8 @@ fn only_the_papers_filter_loses_a_true_result() {
 #[test]
 fn descriptions_are_kept_and_shared_between_metrics_and_weights() {
     let scratch = album();
-    let run = |flags: &[&str]| scratch.run(&[&["similar", "query.jpg", "--preset=lu"], flags].concat());
+    let run =
+        |flags: &[&str]| scratch.run(&[&["similar", "query.jpg", "--preset=lu"], flags].concat());
     run(&["photos"]).exits(0);
     std::fs::rename(scratch.path("photos"), scratch.path("away")).unwrap();
     assert_eq!(run(&["--metric=l1", "--weights=leaves"]).exits(0).lines().len(), 8);
@@ -92,16 +98,18 @@ fn descriptions_are_kept_and_shared_between_metrics_and_weights() {
 }
 
 #[test]
-fn ties_are_ordered_by_hash_and_copies_by_path() {
+fn ties_come_in_one_order_whatever_the_limit_and_the_index() {
     let scratch = Scratch::new();
     for side in 4..10 {
         scratch.save(format!("photos/{side}.png"), &RgbImage::from_pixel(side, side, Rgb(RED)));
     }
     scratch.write("photos/copy.png", scratch.read("photos/5.png"));
     let found = search(&scratch, "photos/4.png --preset lu");
-    let key = |line: &Value| ["hash", "path"].map(|field| line[field].as_str().unwrap().to_owned());
-    assert!(found.len() == 7 && found.iter().map(key).is_sorted());
-    assert_eq!(search(&scratch, "photos/4.png --preset lu -k 3"), found[..3]);
+    assert_eq!(found.iter().map(distance).collect::<Vec<_>>(), [0.0; 7]);
+    assert!(names(&found).windows(2).any(|pair| pair == ["5", "copy"]));
+    for flags in ["", " --index rtree", " --db other"] {
+        assert_eq!(search(&scratch, &format!("photos/4.png --preset lu -k 3{flags}")), found[..3]);
+    }
 }
 
 #[test]
@@ -114,10 +122,15 @@ fn patterns_choose_cells_and_move_them() {
     scratch.save("photos/turned.png", &rotate90(&query));
     scratch.save("photos/half.png", &quadrants([RED, GREY, GREY, GREY]));
     let exact = |flags: &str| {
-        let mut found = search(&scratch, &format!("query.png --feature mean --threshold 0 {flags}"));
+        let mut found =
+            search(&scratch, &format!("query.png --feature mean --threshold 0 {flags}"));
         found.sort_by_key(|line| line["path"].to_string());
         let place = |line: &Value| format!("{} {:?}", line["node"].as_str().unwrap(), box_of(line));
-        names(&found).iter().zip(&found).map(|(name, line)| format!("{name} {}", place(line))).collect::<Vec<_>>()
+        names(&found)
+            .iter()
+            .zip(&found)
+            .map(|(name, line)| format!("{name} {}", place(line)))
+            .collect::<Vec<_>>()
     };
     let top = "top 00 [0, 0, 80, 20]";
     assert_eq!(exact("--weights 00=0.9,01=0.1"), [top]);
@@ -134,16 +147,22 @@ fn patterns_choose_cells_and_move_them() {
 #[test]
 fn a_sub_image_is_found_at_its_node() {
     let scratch = album();
-    let piece = photo(20, 64, 48);
+    let mut piece = photo(20, 64, 48);
+    piece.pixels_mut().step_by(2).for_each(|pixel| *pixel = Rgb([0; 3]));
     let mut composed = photo(21, 256, 192);
     replace(&mut composed, &piece, 128, 48);
     scratch.save("photos/composed.png", &composed);
     scratch.save("piece.png", &piece);
     for flags in ["--within=nodes", "--within=nodes --preset lin", "--preset remias"] {
         let best = &search(&scratch, &format!("piece.png {flags}"))[0];
-        assert_eq!((best["node"].as_str(), box_of(best)), (Some("012"), [128, 48, 64, 48]), "{flags}");
+        assert_eq!(
+            (best["node"].as_str(), box_of(best)),
+            (Some("012"), [128, 48, 64, 48]),
+            "{flags}"
+        );
     }
-    let cut = search(&scratch, "photos/composed.png --within=nodes --preset lu --region 128,48,64,48");
+    let cut =
+        search(&scratch, "photos/composed.png --within=nodes --preset lu --region 128,48,64,48");
     assert_eq!((cut[0]["node"].as_str(), distance(&cut[0])), (Some("012"), 0.0));
     let shallow = search(&scratch, "piece.png --within=nodes --min-depth 1");
     assert!(shallow.iter().all(|line| line["node"].as_str().unwrap().len() <= 2));
@@ -158,9 +177,13 @@ fn feedback_learns_what_was_liked() {
     scratch.save("photos/bad.png", &quadrants([BLUE, GREY, GREEN, GREEN]));
     scratch.save("good.png", &quadrants([RED, RED, GREY, GREY]));
     assert_eq!(names(&search(&scratch, "query.png --feature mean")), ["ground", "bad", "sky"]);
-    let taught = search(&scratch, "query.png --feature mean --like good.png --unlike photos/bad.png");
+    let taught =
+        search(&scratch, "query.png --feature mean --like good.png --unlike photos/bad.png");
     assert_eq!(names(&taught), ["sky", "ground"]);
-    let inside = search(&scratch, "query.png --feature mean --within=nodes --like photos/sky.png --like good.png");
+    let inside = search(
+        &scratch,
+        "query.png --feature mean --within=nodes --like photos/sky.png --like good.png",
+    );
     assert_eq!((inside.len(), names(&inside)[0]), (3, "sky"));
 }
 
@@ -176,7 +199,8 @@ fn a_folder_of_queries_gives_each_its_own_answer() {
 fn a_printed_measure_reads_back_however_it_was_saved() {
     let scratch = album();
     let flags = "--preset lin --tree quin --depth 1 --metric 3";
-    let words: Vec<_> = ["similar", "--print-measure"].into_iter().chain(flags.split(' ')).collect();
+    let words: Vec<_> =
+        ["similar", "--print-measure"].into_iter().chain(flags.split(' ')).collect();
     let text = scratch.run(&words).exits(0).stdout;
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -207,7 +231,8 @@ fn what_makes_no_sense_is_refused_with_what_is_allowed() {
         ("--like query.jpg --unlike query.jpg", "both liked and unliked"),
         ("--like missing.png", "missing.png"),
     ] {
-        let words: Vec<_> = ["similar", "query.jpg", "photos"].into_iter().chain(flags.split(' ')).collect();
+        let words: Vec<_> =
+            ["similar", "query.jpg", "photos"].into_iter().chain(flags.split(' ')).collect();
         assert!(!scratch.run(&words).exits(2).says(message).stderr.contains("indexing"), "{flags}");
     }
     scratch.run(&["similar", "query.jpg", "photos", "--region=90,0,20,20"]).exits(2).says("96×64");
@@ -226,8 +251,12 @@ fn distance_explains_itself_and_stores_nothing() {
     assert!(hot[0] > hot[2] && cold[0] < cold[2], "{hot:?} {cold:?}");
     let json = &scratch.run(&[&command[..], &["--json"]].concat()).json()[0];
     let rounded = |value: &Value| (value.as_f64().unwrap() * 1e4).round() / 1e4;
-    let list = |field: &str| json[field].as_array().unwrap().iter().map(rounded).collect::<Vec<_>>();
+    let list =
+        |field: &str| json[field].as_array().unwrap().iter().map(rounded).collect::<Vec<_>>();
     assert_eq!([list("cumulative"), list("by_level")], [[0.125, 0.25], [0.25, 0.25]]);
-    assert_eq!((json["nodes"][1]["id"].as_str(), rounded(&json["nodes"][1]["delta"])), (Some("00"), 1.0));
+    assert_eq!(
+        (json["nodes"][1]["id"].as_str(), rounded(&json["nodes"][1]["delta"])),
+        (Some("00"), 1.0)
+    );
     assert!(!scratch.path("db").exists());
 }

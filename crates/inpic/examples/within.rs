@@ -3,6 +3,8 @@
 //!
 //! `within PLAN`, where PLAN is the JSON of [`Plan`].
 
+mod clock;
+
 use std::collections::HashMap;
 use std::error::Error;
 use std::io::Write;
@@ -122,9 +124,9 @@ fn measure(plan: &Plan, clips: &[Clip], number: usize) -> Result<Vec<u8>> {
             if plan.searches.get(name).is_none_or(|&pictures| number >= pictures) {
                 return Ok(());
             }
-            let started = cpu_microseconds();
-            let Outcome { matches, work } = search()?;
-            let (time, comparisons) = (cpu_microseconds() - started, work.comparisons());
+            let (outcome, seconds) = clock::timed(search);
+            let Outcome { matches, work } = outcome?;
+            let (time, comparisons) = (1e6 * seconds, work.comparisons());
             let found = matches.first().map_or("-1,-1,inf".into(), |found| {
                 format!("{},{},{}", found.origin[1], found.origin[0], found.distance)
             });
@@ -203,19 +205,4 @@ fn join(clip: &Clip, indexed: &Indexed, threshold: f64, per_item: usize) -> inpi
     });
     let best = joined.min_by(|a, b| a.distance.total_cmp(&b.distance));
     Ok(Outcome { matches: best.into_iter().collect(), work: outcome.work })
-}
-
-/// The time that this thread has run.
-#[cfg(unix)]
-fn cpu_microseconds() -> f64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a live `timespec`, which is all that the call writes.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    time.tv_sec as f64 * 1e6 + time.tv_nsec as f64 / 1e3
-}
-
-/// Time on the clock, which is as good on an idle machine.
-#[cfg(not(unix))]
-fn cpu_microseconds() -> f64 {
-    std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64() * 1e6
 }

@@ -15,7 +15,10 @@ use super::task::{Asker, Options, Task};
 use crate::delta::{Measure, Probe};
 use crate::{Progress, Result};
 
-const STEPS: usize = 150;
+/// How often each query is drawn on average, unless that takes more than `MAX_STEPS`.
+const EPOCHS: usize = 16;
+const MAX_STEPS: usize = 150;
+/// The most queries in a step. A small set gives each step a quarter of its own.
 const QUERIES_PER_STEP: usize = 16;
 const RIGHT: usize = 6;
 const WRONG: usize = 24;
@@ -95,9 +98,11 @@ impl<'a> Trial<'a> {
             if self.options.task == Task::Pattern { features.end } else { model.parameters.len() };
         let mut moments = vec![(0.0_f32, 0.0_f32); free];
         let mut random = Rng::with_seed(self.options.seed);
-        for step in 1..=STEPS {
+        let batch = QUERIES_PER_STEP.min(self.queries.len().div_ceil(4));
+        let steps = (EPOCHS * self.queries.len() / batch).min(MAX_STEPS);
+        for step in 1..=steps {
             progress.check_cancelled()?;
-            let draws: Vec<Rng> = (0..QUERIES_PER_STEP).map(|_| random.fork()).collect();
+            let draws: Vec<Rng> = (0..batch).map(|_| random.fork()).collect();
             let parts: Vec<_> =
                 draws.into_par_iter().map(|draw| self.gradient(&model, draw)).collect();
             let mean = |number: usize| {
@@ -107,7 +112,7 @@ impl<'a> Trial<'a> {
             for number in model.fine().into_iter().flatten() {
                 gradient[number] += PRIOR / self.queries.len() as f32 * model.parameters[number];
             }
-            let rate = RATE * (1.0 - step as f32 / STEPS as f32).sqrt();
+            let rate = RATE * (1.0 - step as f32 / steps as f32).sqrt();
             let unbiased = [0.9_f32, 0.99].map(|decay| 1.0 - decay.powi(step as i32));
             for ((parameter, slope), (mean, square)) in
                 model.parameters.iter_mut().zip(gradient).zip(&mut moments)
@@ -135,7 +140,7 @@ impl<'a> Trial<'a> {
         items.extend(
             drawn
                 .filter(|&item| Some(item) != own && right.binary_search(&item).is_err())
-                .take(WRONG),
+                .take(WRONG.min(self.items.len())),
         );
 
         let distances: Vec<_> =
@@ -165,14 +170,15 @@ impl<'a> Trial<'a> {
     /// derivative by the feature's parameter.
     fn feature_sizes(&self, model: &Model) -> Vec<f32> {
         const PAIRS: usize = 500;
+        let pairs = PAIRS.min(self.queries.len() * self.items.len());
         let (mut random, mut gradient) = (Rng::with_seed(0), vec![0.0; model.parameters.len()]);
-        for Example { probe, .. } in self.queries.iter().cycle().take(PAIRS) {
+        for Example { probe, .. } in self.queries.iter().cycle().take(pairs) {
             let item = &self.items[random.usize(..self.items.len())];
             model.add_gradient(
                 probe,
                 item,
                 model.distance(probe, item),
-                1.0 / PAIRS as f32,
+                1.0 / pairs as f32,
                 &mut gradient,
             );
         }

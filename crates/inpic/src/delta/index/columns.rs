@@ -8,7 +8,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*, u8x64, u16x32};
 use rayon::prelude::*;
 
 use super::Candidates;
@@ -254,44 +254,49 @@ fn apply(
     sieve: &mut Sieve,
     limit: f32,
 ) {
-    dispatch!(level, _ => apply_with(stage, planes, first, sieve, limit));
+    dispatch!(level, simd => apply_with(simd, stage, planes, first, sieve, limit));
 }
 
 #[inline(always)]
-fn apply_with(stage: &Stage, planes: &[&[u8]], first: usize, sieve: &mut Sieve, limit: f32) {
+fn apply_with<S: Simd>(
+    simd: S,
+    stage: &Stage,
+    planes: &[&[u8]],
+    first: usize,
+    sieve: &mut Sieve,
+    limit: f32,
+) {
+    let zero = f32x16::splat(simd, 0.0);
     let blocks = sieve.live.iter_mut().zip(&mut sieve.bounds).zip(&mut sieve.credits[stage.level]);
     for (((live, Lanes(bounds)), Lanes(credits)), block) in blocks.zip(first..) {
         if *live == 0 {
             continue;
         }
-        let mut terms = [0.0; LANES];
+        let mut terms = [zero; 4];
         for norm in &stage.norms {
-            let planes = &planes[norm.values.clone()];
-            let sums = match norm.kind {
-                Kind::Sum => fold(planes, &norm.targets, block, u16::saturating_add),
-                Kind::Squares => {
-                    fold(planes, &norm.targets, block, |sum, gap| sum.saturating_add(gap * gap))
-                }
-                Kind::Largest => fold(planes, &norm.targets, block, u16::max),
+            let (planes, targets) = (&planes[norm.values.clone()], &norm.targets);
+            // With the kind a constant in each arm, the loop has no branch.
+            let [low, high] = match norm.kind {
+                Kind::Sum => fold(simd, planes, targets, block, Kind::Sum),
+                Kind::Squares => fold(simd, planes, targets, block, Kind::Squares),
+                Kind::Largest => fold(simd, planes, targets, block, Kind::Largest),
             };
-            let root = matches!(norm.kind, Kind::Squares);
-            for lane in 0..LANES {
-                let sum = f32::from(sums[lane]);
-                terms[lane] += norm.scale * if root { sum.sqrt() } else { sum };
+            let ((a, b), (c, d)) = (low.widen(), high.widen());
+            for (term, sum) in terms.iter_mut().zip([a, b, c, d]) {
+                let sum: f32x16<S> = sum.bitcast::<i32x16<S>>().to_float();
+                *term +=
+                    if matches!(norm.kind, Kind::Squares) { sum.sqrt() } else { sum } * norm.scale;
             }
         }
         let mut within = 0;
-        for lane in 0..LANES {
-            let beyond = terms[lane] - credits[lane];
-            bounds[lane] += if beyond > 0.0 { beyond } else { 0.0 };
-            credits[lane] = if stage.head {
-                terms[lane]
-            } else if beyond > 0.0 {
-                0.0
-            } else {
-                -beyond
-            };
-            within |= u64::from(bounds[lane] <= limit) << lane;
+        for (quarter, term) in terms.into_iter().enumerate() {
+            let lanes = 16 * quarter..16 * (quarter + 1);
+            let (bounds, credits) = (&mut bounds[lanes.clone()], &mut credits[lanes.clone()]);
+            let beyond = term - f32x16::from_slice(simd, credits);
+            let bound = f32x16::from_slice(simd, bounds) + beyond.max(zero);
+            bound.store_slice(bounds);
+            (if stage.head { term } else { (-beyond).max(zero) }).store_slice(credits);
+            within |= bound.simd_le(limit).to_bitmask() << lanes.start;
         }
         *live &= within;
     }
@@ -299,19 +304,29 @@ fn apply_with(stage: &Stage, planes: &[&[u8]], first: usize, sieve: &mut Sieve, 
 
 /// Joins the gaps of a block over `planes`. A sum that saturates is still a lower bound.
 #[inline(always)]
-fn fold(
+fn fold<S: Simd>(
+    simd: S,
     planes: &[&[u8]],
     targets: &[(u8, u8, u16)],
     block: usize,
-    join: impl Fn(u16, u16) -> u16,
-) -> [u16; LANES] {
-    let mut sums = [0; LANES];
+    kind: Kind,
+) -> [u16x32<S>; 2] {
+    let mut sums = [u16x32::splat(simd, 0); 2];
     for (plane, &(low, high, gain)) in planes.iter().zip(targets) {
         let rest = &plane[LANES * block..];
-        let bytes = rest.first_chunk().copied().unwrap_or_else(|| padded(rest));
-        for lane in 0..LANES {
-            let gap = bytes[lane].saturating_sub(high) | low.saturating_sub(bytes[lane]);
-            sums[lane] = join(sums[lane], (u16::from(gap) * gain) >> 8);
+        let bytes = match rest.first_chunk::<LANES>() {
+            Some(bytes) => u8x64::from_slice(simd, bytes),
+            None => u8x64::from_slice(simd, &padded(rest)),
+        };
+        let gaps = bytes.saturating_sub(high) | u8x64::splat(simd, low).saturating_sub(bytes);
+        let (first, second) = gaps.widen();
+        for (sum, gap) in sums.iter_mut().zip([first, second]) {
+            let gap = (gap * gain) >> 8;
+            *sum = match kind {
+                Kind::Sum => sum.saturating_add(gap),
+                Kind::Squares => sum.saturating_add(gap * gap),
+                Kind::Largest => sum.max(gap),
+            };
         }
     }
     sums

@@ -25,7 +25,7 @@ from common import INPIC, pictures, publish, run, table
 TIMER = INPIC.parent / "examples/delta_bench"
 VALUES = 21 * 9
 QUERIES = 100
-FORCED = ["rtree", "kdtree", "hash", "nodes"]
+FORCED = ["columns", "rtree", "kdtree", "hash", "nodes"]
 DESCRIBED = 200
 # Variants of the presets, as the flags that make them.
 PHOTO_VARIANTS = [
@@ -122,7 +122,7 @@ def speed(folders: list[Path], count: int) -> str:
     rows = []
     for index in dict.fromkeys(line["index"] for line in timings):
         own = [line for line in timings if line["index"] == index]
-        building = f"{own[0]['first'] - own[0]['time']:.1f}" if index in FORCED else ""
+        building = f"{own[0]['first'] - own[0]['time']:.1f}" if index in FORCED[1:] else ""
         times = (f"{1e3 * line['time']:,.1f}" for line in own)
         rows.append([f"`{index}`", *times, f"{own[0]['settled']:,.0f}", building])
     kinds = (f"{kind}, ms" for kind in dict.fromkeys(line["search"] for line in timings))

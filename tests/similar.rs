@@ -67,7 +67,7 @@ fn limits_thresholds_filters_and_indexes_cut_one_ranking() {
     let scratch = album();
     let all = search(&scratch, "query.jpg --filter none");
     assert_eq!(names(&all)[0], "3");
-    for index in ["columns", "scan", "rtree", "kdtree", "hash", "nodes"] {
+    for index in ["columns", "sorted", "scan", "rtree", "kdtree", "hash", "nodes"] {
         assert_eq!(search(&scratch, &format!("query.jpg -k 3 --index {index}")), all[..3]);
     }
     let threshold = distance(&all[4]).midpoint(distance(&all[5]));

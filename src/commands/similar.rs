@@ -49,7 +49,7 @@ pub struct Args {
     /// results) or none
     #[arg(long, value_name = "NAME", default_value = "exact")]
     filter: Filter,
-    /// Force an index: columns, scan, rtree, kdtree, hash or nodes. All give the same answer
+    /// Force an index: columns, sorted, scan, rtree, kdtree, hash or nodes. All give the same answer
     #[arg(long, value_name = "NAME")]
     index: Option<Index>,
     /// Draw the query and its first 20 results

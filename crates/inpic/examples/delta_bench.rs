@@ -106,7 +106,7 @@ fn search(trees: &str, queries: &str, indexes: &[&str]) -> Result {
             let is_slow = match index {
                 Some(Index::Scan | Index::Nodes) => true,
                 Some(Index::RTree | Index::KdTree | Index::Hash) => kind != "global",
-                Some(Index::Columns) | None => false,
+                Some(Index::Columns | Index::Sorted) | None => false,
             };
             let asked = queries.chunks(VALUES).take(if is_slow { FEW_QUERIES } else { usize::MAX });
             // The first query builds the index, if it is not built yet.

@@ -1,14 +1,16 @@
 //! Searches stored descriptions, through whichever index suits the query.
 
 use std::str::FromStr;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::Serialize;
 
 use super::index::{Candidates, Index};
-use super::packing::{Packing, set_bits};
+use super::packing::Packing;
 use super::run::{Found, Run};
-use super::{Probe, Unbalanced};
+use super::{Probe, Ruler, Unbalanced};
+use crate::simd::set_bits;
 use crate::store::Segment;
 use crate::tree::choose;
 use crate::{Error, Result};
@@ -104,7 +106,7 @@ impl Shelf {
         self.scope
             .iter()
             .enumerate()
-            .flat_map(|(word, &bits)| set_bits(bits).map(move |bit| 64 * word + bit))
+            .flat_map(|(word, &bits)| set_bits(bits, 64).map(move |bit| 64 * word + bit))
     }
 
     /// A view's description, which may be put in `buffer`.
@@ -119,9 +121,16 @@ impl Shelf {
     }
 }
 
+/// Sorting the columns costs about as much as it saves this many searches.
+const SEARCHES_TO_SORT: usize = 200;
+/// The sizes of the columns that are worth a sorted copy, and for which there is room.
+const SORTED_BYTES: std::ops::Range<u64> = 4 << 20..1 << 30;
+
 pub(crate) struct Engine {
     pub shelves: Vec<Shelf>,
     pictures: u64,
+    /// How many searches have left the choice of an index to the engine.
+    searches: AtomicUsize,
     /// The indexes that have been needed so far.
     built: Mutex<Vec<(Index, Arc<dyn Candidates>)>>,
 }
@@ -133,7 +142,7 @@ impl Engine {
             .flat_map(|shelf| &shelf.scope)
             .map(|word| u64::from(word.count_ones()))
             .sum();
-        Self { shelves, pictures, built: Mutex::default() }
+        Self { shelves, pictures, searches: 0.into(), built: Mutex::default() }
     }
 
     /// The nearest contents, nearest first.
@@ -145,9 +154,9 @@ impl Engine {
             threshold =
                 exact.last().filter(|_| exact.len() == goal.k).map(|last| last.score.distance);
         }
-        let index = self.choose(probe, goal);
+        let index = self.choose(probe, goal)?;
         let run = Run::new(probe, &self.shelves, goal.filter, goal.k, threshold.unwrap_or(1.0));
-        self.index(index, probe)?.offer(&run)?;
+        self.index(index, &probe.ruler)?.offer(&run)?;
         let (found, tally) = run.finish();
         Ok((
             found,
@@ -160,24 +169,41 @@ impl Engine {
         ))
     }
 
-    fn choose(&self, probe: &Probe, goal: &Goal) -> Index {
-        if goal.filter != Filter::Exact || probe.ruler.unbalanced != Unbalanced::Visual {
-            return Index::Scan;
+    /// Makes later searches faster, if the pictures are many enough for that.
+    pub fn prepare(&self, ruler: &Ruler) -> Result<()> {
+        if SORTED_BYTES.contains(&(self.pictures * ruler.packing.row_len() as u64)) {
+            self.index(Index::Sorted, ruler)?;
         }
-        let wants_all = goal.threshold.is_none() && goal.k as u64 >= self.pictures / 2;
-        goal.index.unwrap_or(if wants_all { Index::Scan } else { Index::Columns })
+        Ok(())
     }
 
-    fn index(&self, index: Index, probe: &Probe) -> Result<Arc<dyn Candidates>> {
-        let built = || self.built.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, ready)) =
-            built().iter().find(|(kind, ready)| *kind == index && ready.serves(&probe.ruler))
-        {
-            return Ok(ready.clone());
+    fn choose(&self, probe: &Probe, goal: &Goal) -> Result<Index> {
+        if goal.filter != Filter::Exact || probe.ruler.unbalanced != Unbalanced::Visual {
+            return Ok(Index::Scan);
+        }
+        let wants_all = goal.threshold.is_none() && goal.k as u64 >= self.pictures / 2;
+        if let Some(index) = goal.index.or(wants_all.then_some(Index::Scan)) {
+            return Ok(index);
+        }
+        if self.searches.fetch_add(1, Relaxed) == SEARCHES_TO_SORT {
+            self.prepare(&probe.ruler)?;
+        }
+        Ok(self.ready(Index::Sorted, &probe.ruler).map_or(Index::Columns, |_| Index::Sorted))
+    }
+
+    fn ready(&self, index: Index, ruler: &Ruler) -> Option<Arc<dyn Candidates>> {
+        let built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
+        let found = built.iter().find(|(kind, ready)| *kind == index && ready.serves(ruler));
+        found.map(|(_, ready)| ready.clone())
+    }
+
+    fn index(&self, index: Index, ruler: &Ruler) -> Result<Arc<dyn Candidates>> {
+        if let Some(ready) = self.ready(index, ruler) {
+            return Ok(ready);
         }
         // Not under the lock: a thread that waits inside rayon may start another search.
-        let ready = index.build(&self.shelves, &probe.ruler)?;
-        let mut built = built();
+        let ready = index.build(&self.shelves, ruler)?;
+        let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
         built.retain(|(kind, _)| *kind != index);
         built.push((index, ready.clone()));
         Ok(ready)

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use fearless_simd::dispatch;
 
-use crate::simd;
+use crate::simd::{self, set_bits};
 use crate::store::{Described, View};
 use crate::tree::{Partition, Tree};
 
@@ -110,7 +110,7 @@ impl Packing {
                 buffer.clear();
                 buffer.resize(self.len(), 0.0);
                 for (word, values) in bits.as_chunks().0.iter().zip(buffer.chunks_mut(64)) {
-                    for place in set_bits(u64::from_le_bytes(*word)) {
+                    for place in set_bits(u64::from_le_bytes(*word), 64) {
                         *values.get_mut(place)? = f32::from_le_bytes(*floats.next()?);
                     }
                 }
@@ -125,15 +125,6 @@ impl Packing {
 /// The byte b for which b ≤ 255·`value` ≤ b + 1.
 pub(super) fn to_byte(value: f32) -> u8 {
     (value * 255.0) as u8
-}
-
-/// The places of the ones in `word`, from the lowest.
-pub(super) fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let place = (word != 0).then(|| word.trailing_zeros() as usize);
-        word &= word.wrapping_sub(1);
-        place
-    })
 }
 
 /// The mean of at least one vector of `len` values.
@@ -172,7 +163,7 @@ fn encode(values: &[f32]) -> Vec<u8> {
             let word =
                 chunk.iter().rev().fold(0, |word, &value| word << 1 | u64::from(value != 0.0));
             record.extend(word.to_le_bytes());
-            floats.extend(set_bits(word).map(|place| chunk[place].to_le_bytes()));
+            floats.extend(set_bits(word, 64).map(|place| chunk[place].to_le_bytes()));
         }
         record.extend(floats.as_flattened());
     }

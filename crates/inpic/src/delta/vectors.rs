@@ -116,6 +116,7 @@ impl VectorIndex {
             weights: space.weights.clone(),
             unbalanced: Unbalanced::Visual,
         };
+        engine.prepare(&ruler)?;
         Ok(Self { ruler, range, engine })
     }
 

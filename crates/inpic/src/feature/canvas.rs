@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::{BACKGROUND, color_map};
+use crate::simd::set_bits;
 use crate::tree::{Partition, Regions, Span, Tree};
 use crate::{Picture, Plane};
 
@@ -130,22 +131,26 @@ impl<'a> Canvas<'a> {
 
 /// The runs of ones in a plane of zeros and ones.
 fn runs(mask: &Plane) -> Vec<Span> {
-    // Where the samples from `from` on stop being `value`.
-    let skip = |row: &[u8], from: usize, value: u8| {
-        let whole =
-            row[from..].as_chunks::<16>().0.iter().take_while(|&&chunk| chunk == [value; 16]);
-        let from = from + 16 * whole.count();
-        from + row[from..].iter().take_while(|&&sample| sample == value).count()
-    };
     let mut spans = Vec::new();
     for y in 0..mask.height() {
-        let row = mask.row(y);
-        let mut start = skip(row, 0, 0);
-        while start < row.len() {
-            let end = skip(row, start, 1);
-            spans.push(Span { y, start, end });
-            start = skip(row, end, 0);
+        let (mut start, mut before) = (None, 0);
+        for (samples, first) in mask.row(y).chunks(64).zip((0..).step_by(64)) {
+            let mut bytes = [0; 64];
+            bytes[..samples.len()].copy_from_slice(samples);
+            // The product gathers the low bits of eight bytes in its top byte.
+            let gather =
+                |eight| u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+            let bits =
+                bytes.as_chunks().0.iter().rfold(0, |bits, &eight| bits << 8 | gather(eight));
+            for x in set_bits(bits ^ (bits << 1 | before), 64).map(|bit| first + bit) {
+                match start.take() {
+                    Some(start) => spans.push(Span { y, start, end: x }),
+                    None => start = Some(x),
+                }
+            }
+            before = bits >> 63;
         }
+        spans.extend(start.map(|start| Span { y, start, end: mask.width() }));
     }
     spans
 }
@@ -161,4 +166,30 @@ fn repeat_pixels(picture: &Picture, side: u32) -> Picture {
     });
     Picture::new(width * across, height * down, channels, rows.flatten().collect())
         .expect("every pixel was repeated equally")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_are_the_longest_stretches_of_ones() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for width in [1, 63, 64, 65, 128, 200] {
+            let mask = Plane::from_fn(width, 9, |_, y| u8::from(random.usize(..8) < y));
+            let mut plain = Vec::new();
+            for y in 0..mask.height() {
+                let mut start = 0;
+                for run in mask.row(y).chunk_by(|a, b| a == b) {
+                    plain.extend((run[0] == 1).then_some(Span {
+                        y,
+                        start,
+                        end: start + run.len(),
+                    }));
+                    start += run.len();
+                }
+            }
+            assert_eq!(runs(&mask), plain);
+        }
+    }
 }

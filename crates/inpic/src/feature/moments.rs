@@ -11,12 +11,7 @@ pub(super) const MEAN: Definition = Definition {
     summary: "mean red, green and blue",
     blocks: &[Block::cube(3)],
     metric: Metric::L2,
-    extract: |canvas, regions| {
-        moments(canvas, regions)
-            .iter()
-            .flat_map(|node| node.map(|[mean, ..]| mean as f32))
-            .collect()
-    },
+    extract: means,
 };
 
 pub(super) const MOMENTS: Definition = Definition {
@@ -45,6 +40,25 @@ static POWERS: [u64; 256] = {
     }
     powers
 };
+
+fn means(canvas: &Canvas, regions: &Regions) -> Vec<f32> {
+    let (pixels, width) = (canvas.pixels(), canvas.width());
+    let sums = regions.sums(|spans| {
+        // Sixteen pixels are added at once, each channel of each to a sum of its own.
+        let mut lanes = [0_u32; 48];
+        for span in spans {
+            let (chunks, rest) = span.of(pixels, width).as_flattened().as_chunks::<48>();
+            for bytes in chunks.iter().map(|chunk| &chunk[..]).chain([rest]) {
+                lanes.iter_mut().zip(bytes).for_each(|(sum, &byte)| *sum += u32::from(byte));
+            }
+        }
+        let count: usize = spans.iter().map(|span| span.len()).sum();
+        let sum = |channel: usize| f64::from(lanes[channel..].iter().step_by(3).sum::<u32>());
+        [sum(0), sum(1), sum(2), count as f64]
+    });
+    let mean = |[sums @ .., count]: [f64; 4]| sums.map(|s| (s / (255.0 * count.max(1.0))) as f32);
+    sums.into_iter().flat_map(mean).collect()
+}
 
 /// The largest standard deviation of a channel in each node.
 pub(crate) fn deviations(canvas: &Canvas, regions: &Regions) -> Vec<f64> {

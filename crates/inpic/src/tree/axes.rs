@@ -19,31 +19,30 @@ pub(crate) struct Axes {
 impl Axes {
     /// The axes of `region`, unless it is empty.
     pub fn of(region: &[Span]) -> Option<Self> {
-        let area: f64 = region.iter().map(|span| span.len() as f64).sum();
-        if area == 0.0 {
+        let [area, doubled_xs, ys] = region.iter().fold([0; 3], |[area, xs, ys], span| {
+            let length = span.len();
+            [area + length, xs + length * (2 * span.start + length - 1), ys + length * span.y]
+        });
+        if area == 0 {
             return None;
         }
-        // Each run as its length, its middle, and the variance of its columns.
-        let runs = || {
-            region.iter().map(|span| {
-                let length = span.len() as f64;
-                let x = span.start as f64 + (length - 1.0) / 2.0;
-                (length, x, span.y as f64, (length * length - 1.0) / 12.0)
-            })
-        };
-        let total = runs().fold([0.0; 2], |[sx, sy], (n, x, y, _)| [sx + n * x, sy + n * y]);
-        let centre = total.map(|sum| sum / area);
-        let centred = || runs().map(|(n, x, y, spread)| (n, x - centre[0], y - centre[1], spread));
-        let [xx, xy, yy] = centred().fold([0.0; 3], |[xx, xy, yy], (n, x, y, spread)| {
-            [xx + n * (x * x + spread), xy + n * x * y, yy + n * y * y]
-        });
+        let area = area as f64;
+        let centre = [doubled_xs as f64 / 2.0 / area, ys as f64 / area];
+        // The central moments of the second and third order.
+        let mut moments = [0.0; 7];
+        for span in region {
+            let [n, start, y] = [span.len(), span.start, span.y].map(|n| f64::from(n as u32));
+            // The run's middle, and the variance of its columns.
+            let (x, y) = (start + (n - 1.0) / 2.0 - centre[0], y - centre[1]);
+            let spread = (n * n - 1.0) * (1.0 / 12.0);
+            let (xx, yy) = (x * x + spread, y * y);
+            let own = [xx, x * y, yy, x * (xx + 2.0 * spread), xx * y, x * yy, yy * y];
+            moments = std::array::from_fn(|i| moments[i] + n * own[i]);
+        }
+        let [xx, xy, yy, xxx, xxy, xyy, yyy] = moments;
         let (sin, cos) = ((2.0 * xy).atan2(xx - yy) / 2.0).sin_cos();
-        let third_moment: f64 = centred()
-            .map(|(n, x, y, spread)| {
-                let along = x * cos + y * sin;
-                n * along * (along * along + 3.0 * cos * cos * spread)
-            })
-            .sum();
+        let third_moment =
+            cos * cos * (cos * xxx + 3.0 * sin * xxy) + sin * sin * (3.0 * cos * xyy + sin * yyy);
         let major = if third_moment >= 0.0 { [cos, sin] } else { [-cos, -sin] };
         let gap = (xx - yy).hypot(2.0 * xy);
         let variances = [gap, -gap].map(|gap| (xx + yy + gap) / (2.0 * area) + 1.0 / 12.0);

@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
+use super::keys::Keys;
 use super::{Candidates, pictures};
 use crate::Result;
 use crate::delta::probe::HeadTerm;
@@ -20,38 +21,6 @@ pub(super) const BUCKET: usize = 32;
 pub(super) enum Group {
     Bucket(Vec<u32>),
     Branch(Vec<Group>),
-}
-
-/// The heads of all rows.
-pub(super) struct Keys {
-    bytes: Vec<u8>,
-    head_len: usize,
-    /// The first so many bytes of a head are the root's vector.
-    root_len: usize,
-}
-
-impl Keys {
-    pub fn at(&self, picture: u32, axis: usize) -> u8 {
-        self.bytes[picture as usize * self.head_len + axis]
-    }
-
-    fn head(&self, picture: u32) -> &[u8] {
-        &self.bytes[picture as usize * self.head_len..][..self.head_len]
-    }
-
-    /// The root's axes, from the one along which `pictures` vary the most.
-    pub fn widest_axes(&self, pictures: &[u32]) -> Vec<usize> {
-        let (mut sums, mut count) = (vec![(0, 0); self.root_len], 0);
-        for &picture in pictures.iter().step_by(pictures.len() / 256 + 1) {
-            for ((sum, squares), &byte) in sums.iter_mut().zip(self.head(picture)) {
-                (*sum, *squares) = (*sum + u64::from(byte), *squares + u64::from(byte).pow(2));
-            }
-            count += 1;
-        }
-        let mut axes: Vec<_> = (0..self.root_len).collect();
-        axes.sort_by_key(|&axis| Reverse(count * sums[axis].1 - sums[axis].0.pow(2)));
-        axes
-    }
 }
 
 struct Entry {
@@ -78,13 +47,7 @@ impl Boxes {
         group: fn(&Keys, Vec<u32>) -> Group,
     ) -> Result<Self> {
         let (all, head_len) = (pictures(shelves), ruler.packing.head_len());
-        let mut bytes = Vec::with_capacity(all.len() * head_len);
-        for shelf in shelves {
-            let planes =
-                (0..head_len).map(|j| shelf.segment.plane(j)).collect::<Result<Vec<_>>>()?;
-            shelf.views().for_each(|view| bytes.extend(planes.iter().map(|plane| plane[view])));
-        }
-        let keys = Keys { bytes, head_len, root_len: ruler.gauge(true).len };
+        let keys = Keys::new(shelves, head_len, ruler.gauge(true).len)?;
         let mut boxes =
             Self { entries: Vec::new(), pictures: Vec::new(), heads: Vec::new(), head_len };
         let root = boxes.enter(group(&keys, (0..all.len() as u32).collect()), &keys, &all);

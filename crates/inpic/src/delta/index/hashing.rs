@@ -4,7 +4,8 @@
 //! A key's leading bits address a directory, whose slots share buckets. A full bucket splits on
 //! the next bit of its widest axis, which doubles the directory along that axis if need be.
 
-use super::boxes::{BUCKET, Group, Keys};
+use super::boxes::{BUCKET, Group};
+use super::keys::Keys;
 
 /// The most bits of a value that the directory uses. Buckets that have used them all overflow.
 const MAX_BITS: u32 = 6;

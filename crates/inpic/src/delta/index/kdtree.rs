@@ -1,6 +1,7 @@
 //! A k-d tree (Bentley, 1975): halves at the median of the widest axis.
 
-use super::boxes::{BUCKET, Group, Keys};
+use super::boxes::{BUCKET, Group};
+use super::keys::Keys;
 
 pub(super) fn group(keys: &Keys, mut pictures: Vec<u32>) -> Group {
     if pictures.len() <= BUCKET {

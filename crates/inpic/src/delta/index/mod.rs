@@ -1,15 +1,18 @@
 //! The ways to find the pictures that are worth settling.
 //!
 //! Each offers every picture whose distance may be within the search's limit, so each gives the
-//! answer of a scan. `Columns` and `Scan` read a segment as it is; the others are the paper's
-//! structures, and are built in memory when first used.
+//! answer of a scan. `Columns` and `Scan` read a segment as it is; `Sorted` and the paper's
+//! structures are built in memory when first used.
 
 mod boxes;
 mod columns;
 mod hashing;
 mod kdtree;
+mod keys;
 mod nodes;
 mod rtree;
+mod sieve;
+mod sorted;
 
 use std::fmt;
 use std::str::FromStr;
@@ -18,9 +21,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::packing::set_bits;
 use super::run::Run;
 use super::{Ruler, Shelf};
+use crate::simd::set_bits;
 use crate::tree::choose;
 use crate::{Error, Result};
 use boxes::Boxes;
@@ -31,6 +34,8 @@ use boxes::Boxes;
 pub enum Index {
     /// Bounds 64 pictures at a time from columns of bytes, level by level.
     Columns,
+    /// The same on a copy of the columns in which pictures that look alike lie together.
+    Sorted,
     /// Reads every picture, and leaves it once Δ^(l) is too large.
     Scan,
     /// An R-tree on the root, as in Lu, Ooi and Tan.
@@ -45,13 +50,21 @@ pub enum Index {
 
 impl Index {
     /// Every index.
-    pub const ALL: [Self; 6] =
-        [Self::Columns, Self::Scan, Self::RTree, Self::KdTree, Self::Hash, Self::Nodes];
+    pub const ALL: [Self; 7] = [
+        Self::Columns,
+        Self::Sorted,
+        Self::Scan,
+        Self::RTree,
+        Self::KdTree,
+        Self::Hash,
+        Self::Nodes,
+    ];
 
     /// The word for it in flags.
     pub const fn name(self) -> &'static str {
         match self {
             Self::Columns => "columns",
+            Self::Sorted => "sorted",
             Self::Scan => "scan",
             Self::RTree => "rtree",
             Self::KdTree => "kdtree",
@@ -63,6 +76,7 @@ impl Index {
     pub(super) fn build(self, shelves: &[Shelf], ruler: &Ruler) -> Result<Arc<dyn Candidates>> {
         Ok(match self {
             Self::Columns => Arc::new(columns::Columns),
+            Self::Sorted => Arc::new(sorted::Sorted::new(shelves, ruler)?),
             Self::Scan => Arc::new(Scan),
             Self::RTree => Arc::new(Boxes::new(shelves, ruler, rtree::group)?),
             Self::KdTree => Arc::new(Boxes::new(shelves, ruler, kdtree::group)?),
@@ -115,7 +129,7 @@ impl Candidates for Scan {
             shelf.scope.par_chunks(WORDS).enumerate().try_for_each(|(chunk, words)| {
                 run.tallied(|tally| {
                     for (&word, first) in words.iter().zip((64 * WORDS * chunk..).step_by(64)) {
-                        for bit in set_bits(word) {
+                        for bit in set_bits(word, 64) {
                             let levels = run.settle(number, first + bit, tally)?;
                             tally.count(levels, 1);
                         }

@@ -3,7 +3,8 @@
 
 use rayon::prelude::*;
 
-use super::boxes::{BUCKET, Group, Keys};
+use super::boxes::{BUCKET, Group};
+use super::keys::Keys;
 
 /// A node is tiled into this many slabs along one axis, and each slab as often along another.
 const SLABS: usize = 4;

@@ -4,7 +4,7 @@
 //! then settles on one of them by the true distance.
 
 use std::array::from_fn;
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use super::array::Array;
@@ -33,7 +33,7 @@ pub(super) struct Seed {
 struct Scored {
     origin: Point,
     score: f64,
-    /// What the query's node would add to the distance of a window that puts it here.
+    /// The least that the query's node would add to the distance of a window that puts it here.
     cost: f64,
 }
 
@@ -87,22 +87,21 @@ pub(super) fn settle(
     seeds: &[Seed],
     work: &mut Work,
 ) -> Option<Key> {
-    let mut known = HashMap::new();
-    let mut key_at = |origin: Point| {
-        let distance = *known.entry(origin).or_insert_with(|| windows.distance(origin));
-        Key::new(distance, windows.item, origin)
+    let mut tried = HashSet::new();
+    let mut better = |best: Key, origin: Point| match tried.insert(origin) {
+        true => best.min(Key::new(windows.distance(origin, best.distance()), windows.item, origin)),
+        false => best,
     };
-    let mut best = key_at(seeds.first()?.origin);
+    let mut best = better(Key::last_at(f64::INFINITY), seeds.first()?.origin);
     for seed in seeds {
         if seed.floor <= best.distance() {
-            best = best.min(key_at(seed.origin));
+            best = better(best, seed.origin);
         }
     }
     for stride in strides(windows.query, options) {
-        best =
-            neighbours(best.origin, stride, windows.origins).map(&mut key_at).fold(best, Key::min);
+        best = neighbours(best.origin, stride, windows.origins).fold(best, &mut better);
     }
-    work.windows += known.len() as u64;
+    work.windows += tried.len() as u64;
     Some(best)
 }
 
@@ -133,7 +132,7 @@ impl Descent<'_> {
             found = self.descend(part, start, whole.side, true);
         }
         found.retain(|node| below(node.score, self.options.representative_threshold));
-        found.sort_by(|a, b| a.score.total_cmp(&b.score));
+        found.sort_by(|a, b| a.cost.total_cmp(&b.cost));
         let seed = |node: &Scored| {
             let origin = origins.nearest(node.origin, part.region.start);
             let in_place = add(origin, part.region.start) == node.origin;
@@ -145,9 +144,9 @@ impl Descent<'_> {
 
     /// Algorithm 1, from `start`, a node of `side`, down to the side of `target`. Returns the nodes
     /// scored in the last step, the chosen one first; all 3^k of them if `complete`.
-    fn descend(
+    fn descend<'n>(
         &mut self,
-        target: &Node,
+        target: &'n Node,
         start: Scored,
         side: usize,
         complete: bool,
@@ -170,7 +169,15 @@ impl Descent<'_> {
                 let score = |origin: Point| {
                     let start = subtract(origin.map(|at| at / cell), cells.start);
                     let child = Region { start, shape: cube(query.k, side / 2 / cell) };
-                    scored(query, target, origin, &histograms.sum(child))
+                    let score = query.score(target, &histograms.sum(child));
+                    // In the last step the cells are the places of the target's children.
+                    let is_last = complete && side / 2 == target.side;
+                    let place = |part: &'n Node| {
+                        let offset = subtract(part.region.start, target.region.start);
+                        (part, histograms.at(add(start, offset.map(|at| at / cell))))
+                    };
+                    let parts = target.children.iter().filter(|_| is_last);
+                    Scored { origin, score, cost: query.cost(&Vec::from_iter(parts.map(place))) }
                 };
                 origins.filter(inside).map(score).collect()
             };
@@ -191,7 +198,7 @@ impl Descent<'_> {
         found
     }
 
-    /// The origins around the real node that is most like the representative.
+    /// The origins at and around the real node that is most like the representative.
     fn partial_matching(&mut self, origins: Region) -> Vec<Point> {
         let (query, part) = (self.query, &self.query.representative);
         let mut best = Key::last_at(f64::INFINITY);
@@ -205,7 +212,8 @@ impl Descent<'_> {
         }
         let places = Region { start: part.region.start, ..origins };
         let around = neighbours(best.origin, part.side / 2, places);
-        let valid: Vec<Point> = around.map(|place| subtract(place, places.start)).collect();
+        let mut valid: Vec<Point> = around.map(|place| subtract(place, places.start)).collect();
+        valid.sort_by_key(|&origin| add(origin, places.start) != best.origin);
         if valid.is_empty() { vec![origins.nearest(best.origin, places.start)] } else { valid }
     }
 
@@ -214,7 +222,7 @@ impl Descent<'_> {
         let cells = Region { start: origin, shape: cube(self.query.k, side) }.cells(cell);
         let counts = self.histograms(cell, cells).sum(Region::whole(cells.shape));
         self.work.nodes += 1;
-        scored(self.query, target, origin, &counts)
+        Scored { origin, score: self.query.score(target, &counts), cost: 0.0 }
     }
 
     /// The histograms of `cells` of `side`, from the coarsest stored level that can give them.
@@ -222,16 +230,19 @@ impl Descent<'_> {
         let lanes = self.query.lanes.len();
         let mut counts = vec![0; volume(cells.shape) * lanes];
         if let Some(stored) = self.tree.sides().rfind(|&stored| stored <= side) {
-            let nodes = cells.scaled(side / stored).intersection(&self.tree.grid(stored));
+            let (grid, level) = (self.tree.grid(stored), self.tree.level(stored));
+            let nodes = cells.scaled(side / stored).intersection(&grid);
             let cell_of =
                 |node: Point| from_fn(|a| (node[a] >> (side / stored).ilog2()) - cells.start[a]);
-            let places: Vec<usize> =
-                nodes.points().map(|n| flat(cell_of(n), cells.shape)).collect();
-            let mut reader = self.tree.reader(stored, nodes);
+            let mut places = Vec::with_capacity(volume(nodes.shape));
+            nodes.points().for_each(|node| {
+                places.push((flat(node, grid.shape), flat(cell_of(node), cells.shape) * lanes));
+            });
             for (lane, &bin) in self.query.lanes.iter().enumerate() {
-                for (place, &found) in places.iter().zip(reader.read(bin).unwrap_or_default()) {
-                    let count: &mut u32 = &mut counts[place * lanes + lane];
-                    *count = count.saturating_add(found);
+                let Some(mut list) = level.list(bin) else { continue };
+                for &(node, place) in &places {
+                    let count: &mut u32 = &mut counts[place + lane];
+                    *count = count.saturating_add(list.get(node));
                 }
             }
         } else if let Some(samples) = self.samples {
@@ -247,10 +258,6 @@ impl Descent<'_> {
     }
 }
 
-fn scored(query: &Query, target: &Node, origin: Point, counts: &[u32]) -> Scored {
-    Scored { origin, score: query.score(target, counts), cost: query.cost(target, counts) }
-}
-
 /// A histogram for each cell of a box.
 struct Histograms {
     shape: Point,
@@ -259,12 +266,15 @@ struct Histograms {
 }
 
 impl Histograms {
+    fn at(&self, cell: Point) -> &[u32] {
+        &self.counts[flat(cell, self.shape) * self.lanes..][..self.lanes]
+    }
+
     fn sum(&self, cells: Region) -> Vec<u32> {
         let mut sum = vec![0_u32; self.lanes];
-        for cell in cells.points() {
-            let counts = &self.counts[flat(cell, self.shape) * self.lanes..];
+        cells.points().map(|cell| self.at(cell)).for_each(|counts| {
             sum.iter_mut().zip(counts).for_each(|(sum, &count)| *sum = sum.saturating_add(count));
-        }
+        });
         sum
     }
 }

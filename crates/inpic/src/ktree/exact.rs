@@ -6,7 +6,7 @@ use super::array::Array;
 use super::options::Work;
 use super::query::Query;
 use super::ranking::{Key, Ranking};
-use super::region::{Point, Region, add, cube, flat, subtract, unflat, volume};
+use super::region::{Point, Region, add, cube, subtract, unflat, volume};
 use super::sweep::{self, Bounds};
 
 /// The origins in one sweep, as a power of two: few enough for its grids to stay in the cache.
@@ -30,18 +30,7 @@ impl Bounds {
 
     /// The least box around the origins of those cells of `near` whose bound is at most `cutoff`.
     pub fn within(&self, near: Region, cutoff: f64) -> Option<Region> {
-        let near = near.intersection(&self.cells);
-        let ends = near.rows().filter_map(|[z, y, x]| {
-            let values = &self.values[self.index([z, y, x])..][..near.shape[2]];
-            let first = values.iter().position(|&value| value <= cutoff)?;
-            let last = values.iter().rposition(|&value| value <= cutoff)?;
-            Some([[z, y, x + first], [z, y, x + last]])
-        });
-        Some(Region::around(ends.flatten())?.scaled(self.side))
-    }
-
-    fn index(&self, cell: Point) -> usize {
-        flat(subtract(cell, self.cells.start), self.cells.shape)
+        Some(self.open(near, cutoff)?.scaled(self.side))
     }
 }
 
@@ -88,9 +77,9 @@ impl Windows<'_> {
         }
     }
 
-    /// The distance of one window.
-    pub fn distance(&self, origin: Point) -> f64 {
-        self.query.distance(&self.samples, subtract(origin, self.origins.start))
+    /// The distance of one window, or some part of it that exceeds `cutoff`.
+    pub fn distance(&self, origin: Point, cutoff: f64) -> f64 {
+        self.query.distance(&self.samples, subtract(origin, self.origins.start), cutoff)
     }
 
     fn tile(&self) -> Point {

@@ -47,8 +47,7 @@ impl<'a> Unpacker<'a> {
     #[inline(always)]
     pub fn read<'b>(&mut self, first: usize, length: usize, buffer: &'b mut Vec<u32>) -> &'b [u32] {
         let (run, skipped) = (first / RUN, first % RUN);
-        let passed: usize = self.widths[self.cursor.0..run].iter().map(|&w| usize::from(w)).sum();
-        self.cursor = (run, self.cursor.1 + passed * RUN / 8);
+        self.seek(run);
         let widths = &self.widths[run..(first + length).div_ceil(RUN)];
         if buffer.len() < widths.len() * RUN {
             buffer.resize(widths.len() * RUN, 0);
@@ -68,6 +67,24 @@ impl<'a> Unpacker<'a> {
             at += width * RUN / 8;
         }
         &buffer[skipped..][..length]
+    }
+
+    /// The count at `index`, which may not lie before that of the last call.
+    #[inline(always)]
+    pub fn get(&mut self, index: usize) -> u32 {
+        self.seek(index / RUN);
+        let width = usize::from(self.widths[index / RUN].min(32));
+        let bit = index % RUN * width;
+        (self.word(self.cursor.1 + bit / 8) >> (bit % 8) & ((1 << width) - 1)) as u32
+    }
+
+    #[inline(always)]
+    fn seek(&mut self, run: usize) {
+        if run > self.cursor.0 {
+            let passed: usize =
+                self.widths[self.cursor.0..run].iter().map(|&w| usize::from(w)).sum();
+            self.cursor = (run, self.cursor.1 + passed * RUN / 8);
+        }
     }
 
     /// Eight bytes from `at`. Whoever packs must leave [`PADDING`] after the last list.
@@ -103,6 +120,7 @@ mod tests {
                     unpacker.read(first, length, &mut Vec::new()),
                     &counts[first..][..length]
                 );
+                assert_eq!(unpacker.get(first), counts[first]);
                 first += random.usize(1..30);
             }
         }

@@ -38,7 +38,7 @@ pub struct Query {
     /// missing from a window, so no histogram has them.
     pub(super) lanes: Vec<Bin>,
     pub(super) root: Node,
-    /// The largest node that no padding reaches into.
+    /// The largest node that no padding reaches into, with one level below it at most.
     pub(super) representative: Node,
     pub(super) part_side: usize,
     programs: RwLock<HashMap<(usize, Point), Arc<Program>>>,
@@ -92,7 +92,8 @@ impl Query {
             rows.flatten().filter(|&&symbol| symbol != DUMMY).count()
         };
         let fullest = cubes.min_by_key(|cube| Reverse(real(cube))).expect("the corner is a cube");
-        query.representative = query.node(array, fullest, side, side);
+        query.representative =
+            query.node(array, fullest, side, query.part_side.max(side / 2).min(side));
         Ok(query)
     }
 
@@ -138,17 +139,21 @@ impl Query {
         self.features.iter().map(share).sum()
     }
 
-    /// What `node` adds to the distance if its place in a window has the histogram `found`.
-    pub(super) fn cost(&self, node: &Node, found: &[u32]) -> f64 {
-        self.features.iter().map(|feature| feature.cost(feature.missing(node, found))).sum()
+    /// What some nodes add to the distance if their places in a window have these histograms.
+    pub(super) fn cost(&self, places: &[(&Node, &[u32])]) -> f64 {
+        let missing = |f: &Feature| places.iter().map(|(node, found)| f.missing(node, found)).sum();
+        self.features.iter().map(|feature| feature.cost(missing(feature))).sum()
     }
 
-    /// The distance to the window of `array` at `origin`.
-    pub(super) fn distance(&self, array: &Array, origin: Point) -> f64 {
-        let mut symbols = Vec::new();
-        let cost = |feature: &Feature| {
-            let (mut nodes, mut missing) = (vec![&self.root], 0);
-            while let Some(node) = nodes.pop() {
+    /// The distance to the window of `array` at `origin`, or some part of it that exceeds `cutoff`.
+    pub(super) fn distance(&self, array: &Array, origin: Point, cutoff: f64) -> f64 {
+        let (mut symbols, mut nodes, mut distance) = (Vec::new(), Vec::new(), 0.0);
+        for feature in &self.features {
+            let mut missing = 0;
+            nodes.push(&self.root);
+            while let Some(node) = nodes.pop()
+                && distance + feature.cost(missing) <= cutoff
+            {
                 nodes.extend(&node.children);
                 if node.children.is_empty() {
                     let place = Region { start: add(origin, node.region.start), ..node.region };
@@ -160,9 +165,9 @@ impl Query {
                     missing += kernel::missing(simd::level(), symbols.as_chunks().0, bins, wanted);
                 }
             }
-            feature.cost(missing)
-        };
-        self.features.iter().map(cost).sum()
+            distance += feature.cost(missing);
+        }
+        distance
     }
 
     /// The program for cells of `side`, where an origin may lie `slack` past its cell's start.

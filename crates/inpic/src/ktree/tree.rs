@@ -71,19 +71,23 @@ impl<'a> Tree<'a> {
         Region::whole(self.shape).cells(side)
     }
 
-    /// A reader of `cells`, nodes of the stored level of this side. They may reach past the data.
-    pub fn reader(&self, side: usize, cells: Region) -> Reader<'_> {
+    /// The stored level of this side.
+    pub fn level(&self, side: usize) -> Level<'_> {
         let level = self.sides().position(|stored| stored == side).expect("the level is stored");
         let planes = self.starts.len() / self.shifts.len();
+        let nodes = volume(self.grid(side).shape);
+        Level { tree: self, starts: &self.starts[level * planes..][..planes], nodes }
+    }
+
+    /// A reader of `cells`, nodes of the stored level of this side. They may reach past the data.
+    pub fn reader(&self, side: usize, cells: Region) -> Reader<'_> {
         let grid = self.grid(side);
         let stored = cells.intersection(&grid);
         let row = |row| (flat(row, grid.shape), flat(subtract(row, cells.start), cells.shape));
         let rows: Vec<_> =
             if stored.is_empty() { Vec::new() } else { stored.rows().map(row).collect() };
         Reader {
-            tree: self,
-            starts: &self.starts[level * planes..][..planes],
-            nodes: volume(grid.shape),
+            level: self.level(side),
             rows,
             width: stored.shape[2],
             counts: vec![0; volume(cells.shape)],
@@ -92,11 +96,26 @@ impl<'a> Tree<'a> {
     }
 }
 
-/// Reads one box of one level, a bin at a time.
-pub(super) struct Reader<'a> {
+/// The nodes of one side.
+pub(super) struct Level<'a> {
     tree: &'a Tree<'a>,
     starts: &'a [[u8; 4]],
     nodes: usize,
+}
+
+impl<'a> Level<'a> {
+    /// How often a bin occurs in each node, unless it is nowhere in the data.
+    #[inline]
+    pub fn list(&self, (feature, bin): Bin) -> Option<Unpacker<'a>> {
+        let (bins, before) = self.tree.bins.get(feature)?;
+        let start = u32::from_le_bytes(self.starts[before + bins.binary_search(&bin).ok()?]);
+        Unpacker::new(self.tree.lists.get(start as usize..)?, self.nodes)
+    }
+}
+
+/// Reads one box of one level, a bin at a time.
+pub(super) struct Reader<'a> {
+    level: Level<'a>,
     /// Where each row of `width` nodes starts, in a list and in `counts`.
     rows: Vec<(usize, usize)>,
     width: usize,
@@ -106,10 +125,8 @@ pub(super) struct Reader<'a> {
 
 impl Reader<'_> {
     /// How often a bin occurs in each node of the box, unless it is nowhere in the data.
-    pub fn read(&mut self, (feature, bin): Bin) -> Option<&[u32]> {
-        let (bins, before) = self.tree.bins.get(feature)?;
-        let start = u32::from_le_bytes(self.starts[before + bins.binary_search(&bin).ok()?]);
-        let mut list = Unpacker::new(self.tree.lists.get(start as usize..)?, self.nodes)?;
+    pub fn read(&mut self, bin: Bin) -> Option<&[u32]> {
+        let mut list = self.level.list(bin)?;
         // Rows that lie close together are cheaper to unpack as one stretch.
         let stretches = self.rows.chunk_by(|a, b| b.0 - a.0 < self.width + RUN);
         dispatch!(simd::level(), _ => for rows in stretches {

@@ -4,19 +4,21 @@
     make_dupes.py OUT PICTURES... [--pictures 10000] [--copies 1000] [--seed 1]
 
 Writes OUT/files (links to the sample, and the copies) and OUT/truth.jsonl, one line a copy:
-{"kind", "copy", "original"}. No picture is the original of two copies.
+{"kind", "copy", "original", "source"}. No picture is the source of two copies.
 """
 
 import argparse
 import json
+import math
 import random
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from PIL import Image, ImageDraw, ImageEnhance, ImageFont, ImageOps
+
 from common import pictures
 from make_queries import FILTERS, MIN_CONTRAST, cut, framed, random_box
-from PIL import Image, ImageDraw, ImageEnhance, ImageFont, ImageOps
 
 Edit = Callable[[Image.Image, random.Random], Image.Image]
 
@@ -60,6 +62,15 @@ def turned(im: Image.Image, rng: random.Random) -> Image.Image:
     return resized(im, rng).transpose(rng.choice(list(Image.Transpose)))
 
 
+def tilted(im: Image.Image, rng: random.Random) -> Image.Image:
+    """Resized, straightened by a few degrees or turned by any angle, and cut to a square."""
+    angle = rng.choice([rng.uniform(-8, 8), rng.uniform(0, 360)])
+    spread = abs(math.cos(math.radians(angle))) + abs(math.sin(math.radians(angle)))
+    side = int(min(im.size) / spread)
+    middle = (im.width - side) // 2, (im.height - side) // 2, side, side
+    return resized(cut(im.rotate(angle, Image.Resampling.BICUBIC), middle), rng)
+
+
 def cropped(im: Image.Image, rng: random.Random) -> Image.Image:
     """30 to 90% of each side."""
     width, height = (max(64, round(side * rng.uniform(0.3, 0.9))) for side in im.size)
@@ -87,8 +98,8 @@ def overlapping(im: Image.Image, rng: random.Random) -> tuple[Image.Image, Image
     return cut(im, (0, 0, width, height)), resized(cut(im, far), rng)
 
 
-EDITS: list[Edit] = [reencoded, resized, thumbnail, squashed, edited, turned, cropped, reworked]
-EDITS_BY_KIND = {edit.__name__: edit for edit in [*EDITS, posted]}
+EDITS: list[Edit] = [reencoded, resized, thumbnail, squashed, edited, turned, tilted, cropped]
+EDITS_BY_KIND = {edit.__name__: edit for edit in [*EDITS, reworked, posted]}
 KINDS = [*EDITS_BY_KIND, "overlapping"]
 
 
@@ -116,7 +127,8 @@ def make(out: Path, folders: list[Path], count: int, copies: int, seed: int) -> 
                         original = original.with_suffix(".jpg")
                         first.info.clear()
                         first.save(original, quality=90)
-                    rows.append({"kind": kind, "copy": str(path), "original": str(original)})
+                    paths = {"copy": path, "original": original, "source": source}
+                    rows.append({"kind": kind, **{key: str(at) for key, at in paths.items()}})
         if not original.exists():
             original.symlink_to(source)
     (out / "truth.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))

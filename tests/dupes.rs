@@ -29,7 +29,8 @@ fn name(line: &Value, field: &str) -> String {
 
 /// "query relation path" for each line, without folders.
 fn pairs(run: &Run) -> BTreeSet<String> {
-    let told = |line: &Value| ["query", "relation", "path"].map(|field| name(line, field)).join(" ");
+    let told =
+        |line: &Value| ["query", "relation", "path"].map(|field| name(line, field)).join(" ");
     let told: BTreeSet<_> = run.json().iter().map(told).collect();
     assert_eq!(told.len(), run.lines().len(), "a pair is there twice in {run:#?}");
     told
@@ -77,7 +78,7 @@ fn text(seed: u64, width: u32, height: u32) -> RgbImage {
 fn every_kind_of_copy_is_grouped_under_its_original() {
     let (scratch, original) = (Scratch::new(), photo(1, 480, 360));
     scratch.save("d/original.png", &original);
-    scratch.save("d/same.bmp", &original);
+    scratch.save("d/same-pixels.bmp", &original);
     scratch.write("d/again.jpg", jpeg(&original, 50));
     scratch.write("d/small.jpg", jpeg(&resized(&original, 160, 120), 75));
     scratch.write("d/squashed.jpg", jpeg(&resized(&original, 224, 224), 75));
@@ -90,7 +91,7 @@ fn every_kind_of_copy_is_grouped_under_its_original() {
     assert_eq!(pairs(&run).len(), 8 * 7 / 2);
     assert!(run.json().iter().all(|line| line["group"] == 1 && line["original"] == "path"));
     let line = |query| line_of(&run, query, "original.png");
-    assert_eq!(line("same.bmp")["relation"], "identical");
+    assert_eq!(line("same-pixels.bmp")["relation"], "identical");
     for copy in ["again.jpg", "small.jpg", "squashed.jpg", "mirrored.jpg", "turned.jpg"] {
         assert_eq!(line(copy)["relation"], "copy", "{copy}");
         assert_eq!(box_of(&line(copy)), [0, 0, 480, 360]);
@@ -102,10 +103,13 @@ fn every_kind_of_copy_is_grouped_under_its_original() {
     assert_eq!((&piece["query_shared"], &piece["shared"]), (&1.0.into(), &0.1563.into()));
 
     let listed = scratch.run(&["dupes", "d", "-l"]).exits(0);
-    assert_eq!(listed.lines()[..2], ["d/original.png", "d/same.bmp"]);
+    assert_eq!(listed.lines()[..2], ["d/original.png", "d/same-pixels.bmp"]);
     assert_eq!(listed.lines().len(), 8);
     let told = scratch.run(&["dupes", "d"]).exits(0).says("8 files in 1 group");
-    assert_eq!(told.lines()[..2], ["d/original.png", "  d/same.bmp  identical to d/original.png"]);
+    assert_eq!(
+        told.lines()[..2],
+        ["d/original.png", "  d/same-pixels.bmp  identical to d/original.png"]
+    );
     assert_eq!(told.lines().len(), 8);
 }
 
@@ -152,7 +156,10 @@ fn a_banner_over_many_photos_does_not_count() {
     scratch.save("d/banner.bmp", &banner);
     scratch.run(&["dupes", "d"]).exits(1);
     scratch.run(&["dupes", "d/3.bmp", "--against", "d"]).exits(1);
-    assert_pairs(&scratch.run(&["dupes", "d/3.bmp", "d/4.bmp", "--json"]), &["4.bmp overlap 3.bmp"]);
+    assert_pairs(
+        &scratch.run(&["dupes", "d/3.bmp", "d/4.bmp", "--json"]),
+        &["4.bmp overlap 3.bmp"],
+    );
     scratch.write("d/copy.jpg", jpeg(&resized(&under_banner(5), 240, 180), 70));
     assert_pairs(&scratch.run(&["dupes", "d", "--json"]), &["copy.jpg copy 5.bmp"]);
 }
@@ -175,11 +182,39 @@ fn two_shots_of_one_scene_are_no_duplicates() {
     let depth = resized(&photo(5, 16, 12), 480, 360);
     let aside = RgbImage::from_fn(480, 360, |x, y| {
         let near = f32::from(depth.get_pixel(x, y)[1]) / 255.0;
-        imageops::interpolate_bilinear(&scene, x as f32 + 36.0 * near, y as f32 + 9.0 * near).unwrap()
+        imageops::interpolate_bilinear(&scene, x as f32 + 36.0 * near, y as f32 + 9.0 * near)
+            .unwrap()
     });
     scratch.write("d/first.jpg", jpeg(&crop(&scene, 0, 0, 480, 360), 90));
     scratch.write("d/second.jpg", jpeg(&aside, 90));
     scratch.run(&["dupes", "d"]).exits(1);
+}
+
+#[test]
+fn a_flat_scene_from_another_angle_is_no_copy_but_a_straightened_picture_is() {
+    let (scratch, scene) = (Scratch::new(), photo(17, 480, 400));
+    let seen = |[a, b, c, d]: [f32; 4]| {
+        let pixel = |x: f32, y: f32| {
+            imageops::interpolate_bilinear(&scene, 240.0 + a * x + b * y, 200.0 + c * x + d * y)
+        };
+        RgbImage::from_fn(360, 280, |x, y| pixel(x as f32 - 180.0, y as f32 - 140.0).unwrap())
+    };
+    scratch.save("d/scene.png", &scene);
+    scratch.write("d/aside.jpg", jpeg(&seen([1.03, 0.04, 0.01, 0.99]), 90));
+    scratch.write("d/straightened.jpg", jpeg(&seen([1.0, -0.07, 0.07, 1.0]), 90));
+    assert_pairs(&scratch.run(&["dupes", "d", "--json"]), &["straightened.jpg crop scene.png"]);
+}
+
+#[test]
+fn copies_under_different_captions_stay_copies() {
+    let (scratch, picture) = (Scratch::new(), photo(18, 320, 240));
+    for seed in 0..6 {
+        let mut captioned = picture.clone();
+        replace(&mut captioned, &text(seed, 300, 40), 10, 195);
+        scratch.write(format!("d/{seed}.jpg"), jpeg(&captioned, 80));
+    }
+    let found = pairs(&scratch.run(&["dupes", "d", "--json"]));
+    assert!(found.len() == 15 && found.iter().all(|pair| pair.contains(" copy ")), "{found:?}");
 }
 
 #[test]
@@ -199,6 +234,14 @@ fn two_screens_share_a_photo_and_the_photo_is_their_original() {
     let run = scratch.run(&["dupes", "d", "--json"]).exits(0);
     assert_eq!(line_of(&run, "a.png", "photo.jpg")["relation"], "inset");
     assert_eq!(scratch.run(&["dupes", "d", "-l"]).lines()[0], "d/photo.jpg");
+}
+
+#[test]
+fn an_enlarged_crop_is_no_original() {
+    let (scratch, picture) = (Scratch::new(), photo(19, 320, 240));
+    scratch.save("d/whole.png", &picture);
+    scratch.save("d/big.png", &resized(&crop(&picture, 60, 50, 160, 120), 480, 360));
+    assert_pairs(&scratch.run(&["dupes", "d", "--json"]), &["big.png crop whole.png"]);
 }
 
 #[test]
@@ -232,7 +275,10 @@ fn against_reports_only_pairs_across_and_exits_like_grep() {
     scratch.save("train/part.png", &crop(&c, 40, 30, 160, 140));
     scratch.write("test/leak.png", scratch.read("train/a.png"));
     let run = scratch.run(&against).exits(0);
-    assert_pairs(&run, &["c.png inset part.png", "leak.png copy a.jpg", "leak.png identical a.png"]);
+    assert_pairs(
+        &run,
+        &["c.png inset part.png", "leak.png copy a.jpg", "leak.png identical a.png"],
+    );
     let line = line_of(&run, "c.png", "part.png");
     assert_eq!((query_box(&line), &line["original"]), ([40, 30, 160, 140], &"query".into()));
     let listed = scratch.run(&["dupes", "test", "--against", "train", "-l"]);
@@ -298,7 +344,12 @@ fn a_reused_panel_is_found_inside_one_figure() {
         let mut figure = RgbImage::from_pixel(660, 360, WHITE);
         for place in 0..6 {
             let panel = if place == 5 { last.clone() } else { photo(20 + place, 200, 160) };
-            replace(&mut figure, &panel, 15 + 215 * (place as i64 % 3), 13 + 174 * (place as i64 / 3));
+            replace(
+                &mut figure,
+                &panel,
+                15 + 215 * (place as i64 % 3),
+                13 + 174 * (place as i64 / 3),
+            );
         }
         figure
     };
@@ -310,8 +361,9 @@ fn a_reused_panel_is_found_inside_one_figure() {
     assert_pairs(&run, &["reused.jpg overlap reused.jpg"]);
     let mut boxes = [query_box(&run.json()[0]), box_of(&run.json()[0])];
     boxes.sort();
-    assert_near(boxes[0], [15, 13, 200, 160], 20);
-    assert_near(boxes[1], [445, 187, 200, 160], 20);
+    // The gutters around the two panels are the same too.
+    assert_near(boxes[0], [0, 0, 230, 187], 16);
+    assert_near(boxes[1], [430, 173, 230, 187], 16);
 }
 
 #[test]
@@ -361,7 +413,8 @@ fn tune(seed: u64, from: usize, to: usize) -> Vec<u8> {
     let data: Vec<u8> = (from * RATE..to * RATE).flat_map(sample).collect();
     let word = |value: usize| (value as u32).to_le_bytes();
     let format = [word(16), [1, 0, 1, 0], word(RATE), word(2 * RATE), [2, 0, 16, 0]].concat();
-    [b"RIFF", &word(36 + data.len())[..], b"WAVEfmt ", &format, b"data", &word(data.len()), &data].concat()
+    [b"RIFF", &word(36 + data.len())[..], b"WAVEfmt ", &format, b"data", &word(data.len()), &data]
+        .concat()
 }
 
 #[test]
@@ -379,5 +432,8 @@ fn recordings_pair_by_the_share_of_their_length() {
     assert!((line["shared"].as_f64().unwrap() - 0.333).abs() < 0.02, "{line}");
 
     let across = ["dupes", "d/whole.wav", "--against", "d", "--json", "--min-shared", "0.1"];
-    assert_pairs(&scratch.run(&across), &["whole.wav inset part.wav", "whole.wav overlap next.wav"]);
+    assert_pairs(
+        &scratch.run(&across),
+        &["whole.wav inset part.wav", "whole.wav overlap next.wav"],
+    );
 }

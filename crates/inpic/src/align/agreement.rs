@@ -170,11 +170,10 @@ pub(super) fn agreement(patch: &Patch) -> Option<Agreement> {
     })
 }
 
-/// For each block with cells: their number, the mean detail of its busier side, and its correlation.
-pub(super) fn block_details(patch: &Patch) -> impl Iterator<Item = [f32; 3]> {
-    let blocks = dispatch!(simd::level(), simd => sum_blocks(simd, patch)).into_vec();
-    let filled = blocks.into_iter().filter(|block| block.n > 0.0);
-    filled.map(|block| [block.n, block.aa.max(block.bb) / block.n, block.correlation()])
+/// For each block: its cells, the mean detail of its busier side, and its correlation.
+pub(super) fn block_details(patch: &Patch) -> Plane<[f32; 3]> {
+    let blocks = dispatch!(simd::level(), simd => sum_blocks(simd, patch));
+    blocks.map(|block| [block.n, block.aa.max(block.bb) / block.n.max(1.0), block.correlation()])
 }
 
 #[inline(always)]
@@ -244,7 +243,7 @@ fn detail<S: Simd>(simd: S, plane: &Plane<f32>, x: usize, y: usize) -> [f32x16<S
 }
 
 /// The columns and rows of the rectangle with the greatest sum, if that is positive.
-fn best_rectangle(votes: &Plane<f32>) -> Option<(Range<usize>, Range<usize>)> {
+pub(super) fn best_rectangle(votes: &Plane<f32>) -> Option<(Range<usize>, Range<usize>)> {
     if votes.height() > votes.width() {
         let turned = Plane::from_fn(votes.height(), votes.width(), |x, y| votes.at(y, x));
         return best_rectangle(&turned).map(|(columns, rows)| (rows, columns));

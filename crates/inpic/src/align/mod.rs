@@ -4,6 +4,7 @@
 mod agreement;
 mod census;
 mod color;
+mod drift;
 mod fit;
 mod patch;
 mod pattern;
@@ -14,6 +15,7 @@ mod warp;
 pub(crate) use agreement::Agreement;
 pub(crate) use census::Census;
 pub(crate) use color::color_difference;
+pub(crate) use drift::{drift, settle};
 pub(crate) use fit::{Fit, PLAUSIBLE};
 pub(crate) use pattern::{Pattern, Target};
 pub(crate) use snap::{Difference, snap};
@@ -72,6 +74,16 @@ pub(crate) fn align_given(
     }
     let slanted = slanted.grow(affine.agreement.area, least_odds);
     Some(slanted.filter(|slanted| slanted.odds() > affine.odds() + 1.0).unwrap_or(affine))
+}
+
+/// As [`align_given`], with no try in perspective.
+pub(crate) fn align_flat(
+    pattern: &Pattern,
+    target: &Target,
+    guess: &Guess,
+    prior: f64,
+) -> Option<Fit> {
+    Alignment::new(pattern, target, guess, Freedom::Affine).grow(guess.focus, PROMISING - prior)
 }
 
 /// Aligns a fit again on finer pixels of the same target.

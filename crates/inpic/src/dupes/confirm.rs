@@ -87,7 +87,8 @@ impl Reader<'_> {
         if link.fit.relation() == Relation::Copy && have_same_luma(first, second) {
             let digest = self.digest(&sides[0])?;
             if digest.is_some() && digest == self.digest(&sides[1])? {
-                let mut same = Link { check: Check::SamePixels, ..*link };
+                let mut same = *link;
+                same.check = Check::SamePixels;
                 (same.fit.warp, same.fit.is_partial) = (Warp::scaled([1.0; 2], [0.0; 2]), false);
                 return Ok(Some(same));
             }

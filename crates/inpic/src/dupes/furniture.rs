@@ -1,8 +1,9 @@
 //! Tells shared content from furniture: a banner, a frame or a form that many unrelated pictures
 //! have in common.
 //!
-//! A *spot* is an area of a picture. Contested links join spots into one *thing*. Pictures that are
-//! largely copies of each other are one *family*. A thing that many families show is furniture.
+//! A *spot* is an area of a picture. Links that may be furniture join spots into one *thing*.
+//! Pictures that are largely copies of each other are one *family*. A thing that many families show
+//! beside something else is furniture.
 
 use std::collections::{HashMap, HashSet};
 
@@ -22,30 +23,37 @@ const SAME_SPOT: f64 = 0.4;
 pub(super) fn remove(links: &mut Vec<Link>, items: usize) -> usize {
     let (mut families, mut spots) = (Sets::new(items), Spots::default());
     let mut things = Sets::new(2 * links.len());
+    let mut shown = Vec::new();
     for link in links.iter() {
-        if link.is_contested() {
-            let [a, b] = [0, 1].map(|side| spots.add(link.items[side], link.areas()[side]));
-            things.join(a, b);
-        } else if link.shares().iter().all(|&share| share >= 0.5) {
-            families.join(link.items[0], link.items[1]);
+        if hosts(link).next().is_none() {
+            if link.shares().iter().all(|&share| share >= 0.5) {
+                families.join(link.items[0], link.items[1]);
+            }
+            continue;
         }
+        let own = [0, 1].map(|side| spots.add(link.items[side], link.areas()[side]));
+        things.join(own[0], own[1]);
+        shown.extend(hosts(link).map(|side| (own[side], link.items[side])));
     }
     let mut showing = HashMap::<usize, HashSet<usize>>::new();
-    for (&item, own) in &spots.by_item {
-        for &(spot, _) in own {
-            showing.entry(things.first(spot)).or_default().insert(families.first(item));
-        }
+    for (spot, item) in shown {
+        showing.entry(things.first(spot)).or_default().insert(families.first(item));
     }
     let before = links.len();
     links.retain(|link| {
-        let (is_contested, shares) = (link.is_contested(), link.shares());
-        let limit = if is_contested { MANY } else { VERY_MANY };
-        // What agrees throughout is furniture only where it is the lesser part of a picture.
-        let sides = (0..2).filter(|&side| is_contested || shares[side] < 0.5);
-        let mut found = sides.filter_map(|side| spots.find(link.items[side], &link.areas()[side]));
+        let limit = if link.is_contested() { MANY } else { VERY_MANY };
+        let mut found =
+            hosts(link).filter_map(|side| spots.find(link.items[side], &link.areas()[side]));
         found.all(|spot| showing[&things.first(spot)].len() < limit)
     });
     before - links.len()
+}
+
+/// The sides of a link on which what they share may be furniture: both if it is contested, or else
+/// one that holds all of the other as its lesser part.
+fn hosts(link: &Link) -> impl Iterator<Item = usize> {
+    let (is_contested, shares) = (link.is_contested(), link.shares());
+    (0..2).filter(move |&side| is_contested || (shares[side] < 0.5 && shares[1 - side] == 1.0))
 }
 
 #[derive(Default)]

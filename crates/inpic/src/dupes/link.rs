@@ -1,10 +1,31 @@
 //! Two pictures that fit, and the rules by which a fit shows shared content.
 
-use super::luma::Luma;
+use super::bend::Bend;
+use super::luma::{Comparison, Luma};
 use crate::Relation;
-use crate::align::{Area, Census, Fit};
+use crate::align::{Agreement, Area, Census, Fit};
 use crate::find::Occurrence;
-use crate::fragment::knob;
+
+/// The bends and the drift, in cells, that each add 1 to a link's flaw. A moving camera seldom
+/// stays upright by chance, but often only turns, so a turned copy has less room.
+const UPRIGHT_BEND: f64 = 0.2;
+const TURNED_BEND: f64 = 0.1;
+const DRIFT: f64 = 0.05;
+/// The greatest flaw of a link over a whole overlap, and of one over a part. A part may be the
+/// still background of two shots, so it must be cleaner.
+const MOST_FLAW: f64 = 1.5;
+const MOST_FLAW_OF_PART: f64 = 0.7;
+/// On previews a flaw may be this many times as large, and the share this much of the least.
+const PREVIEW_FLAW: f64 = 1.8;
+const PREVIEW_SHARE: f64 = 0.8;
+/// At least this share of a link's detail agrees closely.
+const AGREEING: f64 = 0.45;
+/// An overlap is cut down to its core if this much more of the detail agrees there.
+const CLEANER: f64 = 0.08;
+/// A rectangle of this share that differs is no caption, so only what agrees is shared.
+const DIFFERING: f64 = 0.25;
+/// The samples of the coarser picture in one cell. Single pixels would mostly compare compression.
+const SAMPLES_PER_CELL: f64 = 3.0;
 
 /// How closely a fit has been looked at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,7 +41,9 @@ pub(super) enum Check {
 pub(super) struct Link {
     pub items: [usize; 2],
     pub fit: Fit,
-    pub census: Census,
+    census: Census,
+    /// How much it looks like the work of a camera that moved: about 0.4 for a copy.
+    flaw: f64,
     pub check: Check,
 }
 
@@ -34,42 +57,64 @@ impl Link {
         check: Check,
         min_shared: f64,
     ) -> Option<Self> {
-        let is_final = check != Check::Previews;
-        let judge = |fit: Fit| {
-            let [a, b] = fit.shares();
-            if a.max(b) < min_shared.min(0.96) * if is_final { 1.0 } else { 0.8 } {
-                return None;
-            }
-            let census =
-                first.census(second, &fit, if is_final { knob("DC", 3.0) } else { 1.0 })?;
-            let link = Self { items, fit, census, check };
-            let holds = if is_final { link.holds() } else { link.may_hold() };
-            holds.then_some(link)
+        let (least, samples) = match check {
+            Check::Previews => (PREVIEW_SHARE * min_shared, 1.0),
+            _ => (min_shared, SAMPLES_PER_CELL),
         };
-        if !(if is_final { fit.is_convincing() } else { fit.is_plausible() }) {
+        let is_large = |fit: &Fit| shares(fit).into_iter().any(|share| share >= least);
+        if !is_large(&fit) {
             return None;
         }
-        judge(fit).or_else(|| (!fit.is_partial).then(|| judge(Fit { is_partial: true, ..fit }))?)
+        let comparison = first.compare(second, &fit, samples);
+        let census = comparison.census(&fit)?;
+        let whole = || {
+            let is_whole = !fit.is_partial && census.differing < DIFFERING;
+            is_whole.then(|| Self::measure(items, &comparison, fit, census, check))?
+        };
+        let core = || {
+            let agreement = Agreement { area: census.core, ..fit.agreement };
+            let part = Some(Fit { is_partial: true, agreement, ..fit }).filter(is_large)?;
+            Self::measure(items, &comparison, part, comparison.census(&part)?, check)
+        };
+        // A copy or a crop keeps its caption, but two pages around one photo share only the photo.
+        let is_cleaner = |core: &Self| core.census.above(0.6) > census.above(0.6) + CLEANER;
+        let may_be_pages = fit.relation() == Relation::Overlap && census.above(0.6) < 1.0 - CLEANER;
+        may_be_pages.then(core).flatten().filter(is_cleaner).or_else(whole).or_else(core)
     }
 
-    fn may_hold(&self) -> bool {
-        self.census.above(0.6) >= knob("DP", 0.45)
-            && self.fit.agreement.evidence() >= knob("DPE", 12.0)
-    }
-
-    fn holds(&self) -> bool {
-        self.census.above(0.7) >= knob("DH", 0.5)
+    /// The link of one reading of a fit, unless it fails. The cheap tests come first.
+    fn measure(
+        items: [usize; 2],
+        comparison: &Comparison,
+        fit: Fit,
+        census: Census,
+        check: Check,
+    ) -> Option<Self> {
+        let is_final = check != Check::Previews;
+        let (closely, slack) = if is_final { (0.7, 1.0) } else { (0.6, PREVIEW_FLAW) };
+        if census.above(closely) < AGREEING {
+            return None;
+        }
+        let fit = if is_final || fit.is_partial { comparison.settle(&fit)? } else { fit };
+        let Bend { from_upright, from_turned } = Bend::of(&fit.warp, &fit.pattern_area());
+        let bend = (from_upright / UPRIGHT_BEND).min(from_turned / TURNED_BEND) / comparison.cell;
+        let limit = slack * most_flaw(&fit);
+        if bend > limit || !(if is_final { fit.is_convincing() } else { fit.is_plausible() }) {
+            return None;
+        }
+        let flaw = bend + comparison.drift(&fit)? / DRIFT;
+        (flaw < limit).then_some(Self { items, fit, census, flaw, check })
     }
 
     /// Whether it counts although the files cannot be read.
     pub fn stands_alone(&self) -> bool {
-        self.fit.stands_alone() && self.census.above(0.8) >= 0.6
+        self.fit.stands_alone() && self.flaw < most_flaw(&self.fit) && self.census.above(0.8) >= 0.6
     }
 
     /// Whether the two also show different things where they overlap, as pictures under one banner
     /// or in one window do, and crops of one picture do not.
     pub fn is_contested(&self) -> bool {
-        self.fit.is_partial || self.census.above(0.5) < knob("DK", 0.75)
+        self.fit.is_partial
     }
 
     /// The shared area in each picture.
@@ -79,13 +124,7 @@ impl Link {
 
     /// The share of each picture that is shared.
     pub fn shares(&self) -> [f64; 2] {
-        let [first, second] = self.fit.shares();
-        match self.fit.relation() {
-            Relation::Identical | Relation::Copy => [1.0; 2],
-            Relation::Crop => [1.0, second],
-            Relation::Inset => [first, 1.0],
-            Relation::Overlap => [first, second],
-        }
+        shares(&self.fit)
     }
 
     /// Higher for the better of two links between the same pictures.
@@ -99,18 +138,21 @@ impl Link {
             Check::SamePixels => (1.0, Relation::Identical),
             _ => (0.99 * plain.score, plain.relation),
         };
-        if knob("DLOG", 0.0) > 0.0 {
-            let a = self.fit.agreement;
-            eprintln!(
-                "LINK {:.4} {} {:.3} {:.1} {:.2} {:?}",
-                (score * 1e4).floor() / 1e4,
-                self.fit.is_partial as u8,
-                a.correlation,
-                a.evidence(),
-                self.census.detailed,
-                [0.3, 0.5, 0.6, 0.7, 0.8, 0.9].map(|r| (self.census.above(r) * 100.0) as u32)
-            );
-        }
         Occurrence { score, relation, confirmed: self.check != Check::Previews, ..plain }
+    }
+}
+
+fn most_flaw(fit: &Fit) -> f64 {
+    if fit.is_partial { MOST_FLAW_OF_PART } else { MOST_FLAW }
+}
+
+/// A side that the relation calls whole is wholly shared.
+fn shares(fit: &Fit) -> [f64; 2] {
+    let [first, second] = fit.shares();
+    match fit.relation() {
+        Relation::Identical | Relation::Copy => [1.0; 2],
+        Relation::Crop => [1.0, second],
+        Relation::Inset => [first, 1.0],
+        Relation::Overlap => [first, second],
     }
 }

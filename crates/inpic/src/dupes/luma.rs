@@ -5,7 +5,6 @@ use std::cell::OnceCell;
 
 use crate::Plane;
 use crate::align::{self, Census, Fit, Guess, Pattern, Target, Warp};
-use crate::fragment::knob;
 use crate::pixels::Pyramid;
 
 /// A picture's own pixels are halved until there are at most this many.
@@ -54,9 +53,10 @@ impl Luma {
         Warp::scaled(self.target.scale, [0.0; 2])
     }
 
-    pub fn align(&self, other: &Self, guess: &Guess) -> Option<Fit> {
+    pub fn align(&self, other: &Self, guess: &Guess, prior: f64) -> Option<Fit> {
         let guess = Guess { warp: self.to_samples().inverse().then(&guess.warp), ..*guess };
-        align::align(self.pattern(), &other.target, &guess).map(|fit| self.in_pixels(fit))
+        align::align_flat(self.pattern(), &other.target, &guess, prior)
+            .map(|fit| self.in_pixels(fit))
     }
 
     /// Aligns a fit again, and makes it exact if the pixels are the same.
@@ -69,21 +69,20 @@ impl Luma {
         Some(fit)
     }
 
-    /// A census on cells of `samples` samples of the coarser side.
-    pub fn census(&self, other: &Self, fit: &Fit, samples: f64) -> Option<Census> {
+    /// Prepares to compare a fit on cells of `samples` samples of the coarser side.
+    pub fn compare<'a>(&'a self, other: &'a Self, fit: &Fit, samples: f64) -> Comparison<'a> {
         let fit = self.in_samples(fit);
         let (area, [across, down]) = (fit.area().size(), other.target.scale);
         let coarser =
             fit.warp.shape_at(fit.pattern_area().centre()).scale.powi(-2).min(across * down) * area;
-        let cells = (coarser / samples).clamp(FEWEST_CELLS, knob("DM", MOST_CELLS)).min(coarser);
+        let cells = (coarser / samples).clamp(FEWEST_CELLS, MOST_CELLS).min(coarser);
         let shrink = (cells / (area * across * down)).sqrt();
-        if shrink > 0.99 {
-            return Census::take(self.pattern(), &other.target, &fit, 2.0 * cells);
-        }
-        let (plane, exact) = other.target.luma.rescaled([shrink; 2]);
-        let scale = [across * exact[0], down * exact[1]];
-        let target = Target { luma: Pyramid::new(plane), scale, size: other.target.size };
-        Census::take(self.pattern(), &target, &fit, 2.0 * cells)
+        let shrunk = (shrink < 0.99).then(|| {
+            let (plane, exact) = other.target.luma.rescaled([shrink; 2]);
+            let scale = [across * exact[0], down * exact[1]];
+            Target { luma: Pyramid::new(plane), scale, size: other.target.size }
+        });
+        Comparison { sides: [self, other], shrunk, cells, cell: (area / cells).sqrt() }
     }
 
     fn in_pixels(&self, fit: Fit) -> Fit {
@@ -93,5 +92,38 @@ impl Luma {
     fn in_samples(&self, fit: &Fit) -> Fit {
         let warp = self.to_samples().inverse().then(&fit.warp);
         Fit { warp, pattern_size: self.pattern().size(), ..*fit }
+    }
+}
+
+/// Two pictures at the size of cell that suits one fit, or a part of it.
+pub(super) struct Comparison<'a> {
+    sides: [&'a Luma; 2],
+    /// The second with a sample for each cell, unless it is like that already.
+    shrunk: Option<Target>,
+    cells: f64,
+    /// A cell's side, in pixels of the second.
+    pub cell: f64,
+}
+
+impl Comparison<'_> {
+    pub fn census(&self, fit: &Fit) -> Option<Census> {
+        self.measure(fit, Census::take)
+    }
+
+    /// See [`align::settle`].
+    pub fn settle(&self, fit: &Fit) -> Option<Fit> {
+        self.measure(fit, align::settle).map(|fit| self.sides[0].in_pixels(fit))
+    }
+
+    /// See [`align::drift`].
+    pub fn drift(&self, fit: &Fit) -> Option<f64> {
+        self.measure(fit, align::drift)
+    }
+
+    fn measure<T>(&self, fit: &Fit, measure: fn(&Pattern, &Target, &Fit, f64) -> T) -> T {
+        let [first, second] = self.sides;
+        let target = self.shrunk.as_ref().unwrap_or(&second.target);
+        // With room to spare, so that the grid is the target's own.
+        measure(first.pattern(), target, &first.in_samples(fit), 2.0 * self.cells)
     }
 }

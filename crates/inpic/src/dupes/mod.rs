@@ -15,6 +15,7 @@
 //! # Ok::<(), inpic::Error>(())
 //! ```
 
+mod bend;
 mod confirm;
 mod files;
 mod furniture;
@@ -41,6 +42,9 @@ use stock::Stock;
 /// Among this many files or fewer that share one thing, every pair is reported. More are joined by
 /// fewer pairs, whose number grows only as fast as theirs.
 const ALL_PAIRS_UP_TO: usize = 16;
+/// Links down to this much of the least share are followed too. They make no pair, but they show
+/// how many pictures have a banner that is only just large enough.
+const WITNESS: f64 = 0.7;
 
 /// What counts as a pair.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -150,8 +154,9 @@ fn compare(
         candidates: candidates.len() as u64,
         furniture: 0,
     };
-    let mut links = confirm::confirm(&pictures, candidates, min_shared, progress)?;
+    let mut links = confirm::confirm(&pictures, candidates, WITNESS * min_shared, progress)?;
     stats.furniture = furniture::remove(&mut links, pictures.items.len()) as u64;
+    links.retain(|link| link.shares().into_iter().any(|share| share >= min_shared));
     matches.extend(pictures.matches(links)?);
 
     let (pairs, linked) = files::pairs(&stocks, &pictures, matches);

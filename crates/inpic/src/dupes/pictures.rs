@@ -9,12 +9,12 @@ use super::link::Link;
 use super::luma::Luma;
 use super::stock::Stock;
 use super::{Pair, Side};
-use crate::align::{Area, Target};
+use crate::align::{Area, Point, Target};
 use crate::store::{ContentHash, View};
 use crate::{Relation, Result, fragment};
 
-/// What surrounds a picture is a page or a border when this share of it is one tone.
-const PLAIN: f64 = 0.4;
+/// An area was pasted in when tones jump this many times as much across its edge as inside it.
+const SEAM: f64 = 2.0;
 
 /// A picture or a page. One with transparency is there twice, on white and on black.
 #[derive(Clone, Copy)]
@@ -63,6 +63,14 @@ impl<'a> Pictures<'a> {
         (self.items[item].set + 1) % self.stocks.len()
     }
 
+    /// The parts and views of the other set that are an item's own content, in order.
+    pub fn own_places(&self, item: usize) -> Vec<[usize; 2]> {
+        let own = (self.other_set(item), self.items[item].content);
+        let first = self.items.partition_point(|item| (item.set, item.content) < own);
+        let same = self.items[first..].iter().take_while(|item| (item.set, item.content) == own);
+        same.map(|item| item.place).collect()
+    }
+
     /// Whether two items can be a pair.
     pub fn are_compared(&self, a: usize, b: usize) -> bool {
         self.other_set(a) == self.items[b].set && self.items[a].content != self.items[b].content
@@ -97,7 +105,7 @@ impl<'a> Pictures<'a> {
         links.par_iter().map(matched).collect()
     }
 
-    /// The whole beats its part, unless it only shows a smaller copy of it on a page. Otherwise
+    /// The whole beats its part, unless the part was pasted into it and not enlarged. Otherwise
     /// more pixels win.
     fn richer(&self, link: &Link) -> Result<Option<Side>> {
         let fit = &link.fit;
@@ -110,18 +118,34 @@ impl<'a> Pictures<'a> {
                 return Ok(Side::greater(sizes.map(|size| Area::of_size(size).size())));
             }
         };
-        let is_page = scale < 0.98 && is_plain_around(&self.preview(item)?.0.target, &area);
+        let is_page = scale < 1.02 && has_seam(&self.preview(item)?.0.target, &area);
         Ok(Some(if is_page { whole.other() } else { whole }))
     }
 }
 
-fn is_plain_around(picture: &Target, area: &Area) -> bool {
+fn has_seam(picture: &Target, area: &Area) -> bool {
     let luma = picture.luma.level(0);
-    let mut counts = [0u32; 256];
-    for (x, y) in (0..luma.height()).flat_map(|y| (0..luma.width()).map(move |x| (x, y))) {
-        let at = [(x as f64 + 0.5) / picture.scale[0], (y as f64 + 0.5) / picture.scale[1]];
-        counts[usize::from(luma.at(x, y))] += u32::from(!area.contains(at));
+    let tone = |[x, y]: Point| {
+        let is_inside = x >= 0.0 && y >= 0.0;
+        let (x, y) = (x as usize, y as usize);
+        (is_inside && x < luma.width() && y < luma.height()).then(|| f64::from(luma.at(x, y)))
+    };
+    let [low, high] = [area.low, area.high].map(|at| [0, 1].map(|i| at[i] * picture.scale[i]));
+    let (mut across, mut inside) = (0.0, 0.0);
+    for axis in 0..2 {
+        for along in low[1 - axis] as usize..high[1 - axis] as usize {
+            for (edge, inwards) in [(low[axis], 1.0), (high[axis], -1.0)] {
+                let tones = [-1.0, 1.0, 3.0].map(|depth| {
+                    let mut at = [along as f64; 2];
+                    at[axis] = edge + inwards * depth;
+                    tone(at)
+                });
+                if let [Some(outer), Some(rim), Some(inner)] = tones {
+                    across += (outer - rim).abs();
+                    inside += (rim - inner).abs();
+                }
+            }
+        }
     }
-    let commonest = counts.windows(5).map(|tones| tones.iter().sum::<u32>()).max().unwrap_or(0);
-    f64::from(commonest) > PLAIN * f64::from(counts.iter().sum::<u32>())
+    across > SEAM * inside
 }

@@ -68,7 +68,8 @@ fn within(item: usize, luma: &Luma, min_shared: f64) -> Result<Vec<Link>> {
             continue;
         }
         // Blank paper around two panels agrees too, but is no part of them.
-        let fit = luma.align(luma, &guess).map(|fit| Fit { is_partial: true, ..fit });
+        let fit =
+            luma.align(luma, &guess, proposal.prior()).map(|fit| Fit { is_partial: true, ..fit });
         let link =
             fit.and_then(|fit| Link::judge([item; 2], [luma; 2], fit, Check::Pixels, min_shared));
         match link.filter(|link| overlap(link.areas()) < MOST_OVERLAP) {

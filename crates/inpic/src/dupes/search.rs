@@ -4,13 +4,19 @@ use std::collections::{BTreeMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::ALL_PAIRS_UP_TO;
 use super::link::{Check, Link};
 use super::luma::Luma;
 use super::pictures::Pictures;
+use super::{ALL_PAIRS_UP_TO, WITNESS};
 use crate::align::{Area, Guess};
-use crate::fragment::{knob, proposals_among};
+use crate::fragment::proposals_among;
 use crate::{Progress, Result};
+
+/// Chance gathers fewer votes than this. So does a copy among very many, which take each other's
+/// votes, so the best proposal is always tried, and the rest if it holds.
+const FEWEST_VOTES: f32 = 2.0;
+/// The log odds of a guess that two links imply.
+const IMPLIED_ODDS: f64 = 1.0;
 
 /// The best link between each two pages that seem to share content.
 pub(super) fn links(
@@ -36,7 +42,7 @@ pub(super) fn links(
     }
     let follow = |(items, guess): ([usize; 2], Guess)| {
         progress.check_cancelled()?;
-        search.follow(items, &pictures.preview(items[0])?.0, &guess)
+        search.follow(items, &pictures.preview(items[0])?.0, &guess, IMPLIED_ODDS)
     };
     let further: Result<Vec<_>> = search.implied(&best).into_par_iter().map(follow).collect();
     Ok(best.into_values().chain(further?.into_iter().flatten()).collect())
@@ -48,14 +54,14 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Aligns one picture's proposals, best first, until several in a row have come to nothing.
+    /// Aligns one picture's proposals, best first, until more have failed than held.
     fn look_up(&self, item: usize) -> Result<Vec<Link>> {
         let (pictures, set) = (self.pictures, self.pictures.other_set(item));
         let (stock, (luma, _)) = (&pictures.stocks[set], pictures.preview(item)?);
-        let is_own = |part, view| !pictures.are_compared(item, pictures.number(set, part, view));
+        let own = pictures.own_places(item);
         let (parts, detail) = (&stock.pictures.parts, stock.detail_megapixels);
         let (mut links, mut failures) = (Vec::<Link>::new(), 0);
-        for proposal in proposals_among(parts, detail, luma.pattern(), &is_own)? {
+        for proposal in proposals_among(parts, detail, luma.pattern(), self.min_shared, &own)? {
             let items = [item, pictures.number(set, proposal.part, proposal.view)];
             let guess =
                 Guess { warp: luma.to_samples().then(&proposal.guess.warp), ..proposal.guess };
@@ -63,23 +69,31 @@ impl Search<'_> {
             if links.iter().any(|link| link.items == items && is_settled(link)) {
                 continue;
             }
-            match self.follow(items, &luma, &guess)? {
+            if proposal.votes < FEWEST_VOTES && failures > 0 && links.is_empty() {
+                break;
+            }
+            match self.follow(items, &luma, &guess, proposal.prior())? {
                 Some(link) => links.push(link),
                 None => failures += 1,
             }
-            if failures > knob("DT", 4.0) as usize + links.len()
-                || links.len() == 2 * ALL_PAIRS_UP_TO
-            {
+            if failures > 1 + links.len() || links.len() == 2 * ALL_PAIRS_UP_TO {
                 break;
             }
         }
         Ok(links)
     }
 
-    fn follow(&self, items: [usize; 2], luma: &Luma, guess: &Guess) -> Result<Option<Link>> {
+    fn follow(
+        &self,
+        items: [usize; 2],
+        luma: &Luma,
+        guess: &Guess,
+        prior: f64,
+    ) -> Result<Option<Link>> {
         let (other, _) = self.pictures.preview(items[1])?;
-        let judge = |fit| Link::judge(items, [luma, &other], fit, Check::Previews, self.min_shared);
-        Ok(luma.align(&other, guess).and_then(judge))
+        let least = WITNESS * self.min_shared;
+        let judge = |fit| Link::judge(items, [luma, &other], fit, Check::Previews, least);
+        Ok(luma.align(&other, guess, prior).and_then(judge))
     }
 
     /// Two crops or copies of one picture may have missed each other, but their places in it tell

@@ -7,46 +7,44 @@ use super::probe::Scales;
 use super::vote::{Proposal, proposals};
 use crate::Result;
 use crate::align::Pattern;
-use crate::fragment::knob;
 use crate::store::Part;
 
 /// An octave: fewer scales could miss every level of the index.
 const SCALES: usize = 5;
+/// The anchors that find a shared quarter. Many anchors in one leaf each find more overlaps than
+/// few in several, at the same cost.
+const ANCHORS: f64 = 260.0;
+const REACH: Reach = Reach { branches: 1, leaves: 1, neighbours: 3 };
+/// What the long side is scaled by to find squashed copies. Of two whole copies the longer one
+/// gets to the other's shape by shrinking it, and the coarsest anchors are enough.
+const STRETCHES: [f64; 3] = [1.0 / 1.35, 1.0 / 1.85, 1.35];
+const STRETCHED_ANCHORS: usize = 16;
 /// The anchors of a picture that is looked up in itself, which reach down to its small parts.
 const OWN_ANCHORS: usize = 4000;
 const OWN_REACH: Reach = Reach { branches: 2, leaves: 4, neighbours: 6 };
 /// A stored anchor within this many samples of a probe is the probe's own spot.
 const SAME_SPOT: f64 = 8.0;
 
-/// Where other views may share much of `pattern`, best first. `is_own` is true for the part and
-/// view of the picture itself.
+/// Where other views may share `min_shared` of `pattern`, best first. `own` is the parts and views
+/// of the picture itself, in order.
 pub(crate) fn proposals_among(
     parts: &[Part],
     detail_megapixels: f64,
     pattern: &Pattern,
-    is_own: &dyn Fn(usize, usize) -> bool,
-) -> Result<Vec<Proposal>> {
-    let reach = Reach {
-        branches: knob("DB", 2.0) as usize,
-        leaves: knob("DL", 3.0) as usize,
-        neighbours: knob("DN", 4.0) as usize,
-    };
-    let mut probes =
-        Scales::new(pattern, 1.0).advance(knob("DA", 160.0) as usize, SCALES, &|_| true);
-    // Of two whole copies the longer one gets to the other's shape by shrinking its long side.
+    min_shared: f64,
+    own: &[[usize; 2]],
+) -> Result<impl Iterator<Item = Proposal> + use<>> {
+    let anchors = ANCHORS * (0.25 / min_shared).powi(2).clamp(1.0, 12.0);
+    let mut probes = Scales::new(pattern, 1.0).advance(anchors as usize, SCALES, &|_| true);
     let [width, height] = pattern.size();
-    for stretch in [1.0 / 1.35, 1.0 / 1.85, 1.35].into_iter().take(knob("DS", 3.0) as usize) {
+    for stretch in STRETCHES {
         let stretch = if width >= height { stretch } else { 1.0 / stretch };
-        probes.extend(Scales::new(pattern, stretch).advance(
-            knob("DSA", 40.0) as usize,
-            SCALES,
-            &|_| true,
-        ));
+        probes.extend(Scales::new(pattern, stretch).advance(STRETCHED_ANCHORS, SCALES, &|_| true));
     }
     let mut pairs = Vec::new();
-    pairs_into(parts, &probes, 0, reach, &mut pairs)?;
-    pairs.retain(|pair| !is_own(pair.part as usize, pair.view as usize));
-    Ok(proposals(parts, detail_megapixels, &probes, &mut pairs, (reach.neighbours, 16))?.collect())
+    pairs_into(parts, &probes, 0, REACH, &mut pairs)?;
+    pairs.retain(|pair| own.binary_search(&[pair.part as usize, pair.view as usize]).is_err());
+    proposals(parts, detail_megapixels, &probes, &mut pairs, (REACH.neighbours, 16))
 }
 
 /// Where one part of `pattern` may be another part of it, best first. The one view of `own`
@@ -66,5 +64,6 @@ pub(crate) fn proposals_within(
             (place.at[0] - at[0]).hypot(place.at[1] - at[1]) > SAME_SPOT * place.step[0]
         })
     });
-    Ok(proposals(&parts, detail_megapixels, &probes, &mut pairs, (2 * OWN_REACH.neighbours, 64))?.collect())
+    Ok(proposals(&parts, detail_megapixels, &probes, &mut pairs, (2 * OWN_REACH.neighbours, 64))?
+        .collect())
 }

@@ -18,9 +18,10 @@ import imagecodecs
 import numpy as np
 import pillow_heif
 import tifffile
-from common import INPIC, publish, run, table
 from numpy.typing import NDArray
 from PIL import Image, ImageCms, ImageOps
+
+from common import INPIC, publish, run, table
 
 FORMATS = {
     ".jpg": "JPEG",
@@ -69,7 +70,7 @@ def of_libheif(path: Path) -> Image.Image:
 
 
 def of_jpeg_xl(path: Path) -> Image.Image:
-    """The first frame. djxl 0.7 garbles depths between 8 and 16 bits in a PNG, so it writes floats."""
+    """The first frame, through floats, as djxl 0.7 garbles a PNG of 12 bits."""
     with tempfile.TemporaryDirectory() as folder:
         samples, profile = Path(folder, "0.npy"), Path(folder, "0.icc")
         run(
@@ -110,7 +111,7 @@ def reference(path: Path, page: int) -> Image.Image:
         if path.suffix == ".avif":
             return of_libheif(path)
         if path.suffix == ".bmp":
-            # Alpha that is zero everywhere is taken as unset, as Pillow takes it in the BMPs that it opens.
+            # Alpha that is zero everywhere is unset, as in the BMPs that Pillow opens.
             samples = imagecodecs.imread(path)
             return of_array(samples if samples[..., 3:].any() else samples[..., :3])
         return of_tiff(path)

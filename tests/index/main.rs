@@ -7,6 +7,7 @@ mod common;
 mod faults;
 mod files;
 mod folders;
+mod frozen;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -60,8 +60,12 @@ def write_heif(picture: Image.Image) -> None:
         exif = Image.Exif()
         exif[274] = orientation
         for suffix in ("heic", "avif"):
-            picture.transpose(move).save(OUT / f"color-{name}.{suffix}", quality=85, exif=exif.tobytes())
-    picture.save(OUT / "color-limited-709.heic", quality=80, full_range_flag=0, matrix_coefficients=1)
+            picture.transpose(move).save(
+                OUT / f"color-{name}.{suffix}", quality=85, exif=exif.tobytes()
+            )
+    picture.save(
+        OUT / "color-limited-709.heic", quality=80, full_range_flag=0, matrix_coefficients=1
+    )
     for chroma in (422, 444):
         picture.save(OUT / f"color-{chroma}-ffmpeg.heic", quality=80, chroma=chroma)
     large = picture.resize((150, 100))
@@ -69,7 +73,9 @@ def write_heif(picture: Image.Image) -> None:
     large.save(OUT / "large-tiled.heic", quality=70, tile_size=64)
     large.save(OUT / "large-tiled-ffmpeg.heic", quality=70, tile_size=64, chroma=422)
     picture.convert("L").save(OUT / "plain-gray.png")
-    picture.convert("L").save(OUT / "gray-limited.avif", quality=90, subsampling="4:0:0", range="limited")
+    picture.convert("L").save(
+        OUT / "gray-limited.avif", quality=90, subsampling="4:0:0", range="limited"
+    )
 
 
 def main() -> None:
@@ -87,7 +93,11 @@ def main() -> None:
     (OUT / "alpha.jxl").write_bytes(imagecodecs.jpegxl_encode(np.asarray(alpha), lossless=True))
     premultiplied = np.asarray(alpha.convert("RGBa"))
     tifffile.imwrite(
-        OUT / "alpha-premultiplied.tif", premultiplied, extrasamples=[1], compression="zlib", predictor=True
+        OUT / "alpha-premultiplied.tif",
+        premultiplied,
+        extrasamples=[1],
+        compression="zlib",
+        predictor=True,
     )
     for coding in ("group3", "group4"):
         ink.save(OUT / f"ink-{coding}.tif", compression=coding, tiffinfo={278: 10})

@@ -15,6 +15,9 @@ const FARTHEST: u8 = 200;
 /// About what coding adds to the distance between equal descriptors.
 const CODING_ERROR: f32 = 10.0;
 
+/// Up to this many pictures in scope, every look-up has its full reach.
+const MANY_VIEWS: f64 = 50_000.0;
+
 const LANES: usize = 32;
 const KEYS_AT_ONCE: usize = 32;
 const LEAVES_AHEAD: usize = 2;
@@ -25,6 +28,15 @@ pub(super) struct Reach {
     pub branches: usize,
     pub leaves: usize,
     pub neighbours: usize,
+}
+
+impl Reach {
+    /// Lists grow with the collection, so past [`MANY_VIEWS`] fewer are read, and a query's cost
+    /// grows with the root of its size.
+    fn among(self, views: usize) -> Self {
+        let share = (MANY_VIEWS / views as f64).sqrt().min(1.0);
+        Self { leaves: (self.leaves as f64 * share).round().max(1.0) as usize, ..self }
+    }
 }
 
 /// A probe and a stored anchor that resembles it.
@@ -49,7 +61,8 @@ pub(super) fn pairs_into(
     reach: Reach,
     pairs: &mut Vec<Pair>,
 ) -> Result<()> {
-    let mut nearest = Nearest::new(reach.neighbours + 1);
+    let reach = reach.among(parts.iter().map(Part::in_scope).sum());
+let mut nearest = Nearest::new(reach.neighbours + 1);
     let (mut leaves, mut lists, mut found) = (Vec::new(), Vec::new(), Vec::new());
     let keys: Vec<_> = (first as u32..)
         .zip(&probes[first..])

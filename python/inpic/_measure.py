@@ -116,4 +116,5 @@ class Comparison:
 def distance(first: Query, second: Query, measure: Measure | str | None = None) -> Comparison:
     """Compare two whole pictures, node by node."""
     fields = json.loads(as_measure(measure)._native.compare(media(first), media(second)))
-    return Comparison(**fields | {"nodes": [NodeDistance(**node) for node in fields["nodes"]]})
+    fields["nodes"] = [NodeDistance(**node) for node in fields["nodes"]]
+    return Comparison(**fields)

@@ -149,19 +149,15 @@ def announced(results: Results[T]) -> Results[T]:
     return results
 
 
-def _path(fields: dict[str, Any], key: str) -> None:
-    if (encoded := fields.pop(f"{key}_base64", None)) is not None:
-        fields[key] = os.fsdecode(binascii.a2b_base64(encoded))
-
-
 def record(fields: dict[str, Any]) -> Any:
     """The `object_hook` that gives JSON its Python types."""
     if "width" in fields:
         return Box(**fields)
     if "start" in fields:
         return TimeRange(**fields)
-    _path(fields, "path")
-    _path(fields, "query")
+    for key, raw in (("path", "path_base64"), ("query", "query_base64")):
+        if raw in fields:
+            fields[key] = os.fsdecode(binascii.a2b_base64(fields.pop(raw)))
     if "corners" in fields:
         fields["corners"] = tuple(map(tuple, fields["corners"]))
     return fields
@@ -172,7 +168,7 @@ _DECODER = json.JSONDecoder(object_hook=record)
 
 def parsed(kind: type[T], text: str) -> Results[T]:
     """The results in a JSON array."""
-    return Results(kind(**fields) for fields in _DECODER.decode(text))
+    return Results([kind(**fields) for fields in _DECODER.raw_decode(text)[0]])
 
 
 def hits(text: str, unscanned: Sequence[str], undescribed: int) -> Results[Hit]:

@@ -17,11 +17,12 @@ def spelled(options: Mapping[str, object], *names: str) -> dict[str, Any]:
     """A copy of `options` in which these are text: `1,2,3`, `00=0.9,01=0.1` or a number."""
     copy = dict(options)
     for name in names:
-        value = copy.get(name)
+        if (value := copy.get(name)) is None:
+            continue
         if isinstance(value, Mapping):
             copy[name] = ",".join(f"{key}={number}" for key, number in value.items())
         elif isinstance(value, Iterable) and not isinstance(value, str):
             copy[name] = ",".join(map(str, value)) or None
-        elif value is not None:
+        else:
             copy[name] = str(value)
     return copy

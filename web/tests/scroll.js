@@ -34,7 +34,8 @@ try {
   await page.goto(server.address);
   await page.locator(".tile .name").first().waitFor();
   await scroll("#library");
-  await page.locator(".tile").last().click();
+  await page.keyboard.press("g");
+  await page.keyboard.press("Enter");
   await page.getByRole("button", { name: "Similar" }).click();
   await page.locator("[name=limit]").selectOption("5000");
   await page.getByText("5,000 results").waitFor();

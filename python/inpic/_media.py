@@ -53,14 +53,14 @@ def paths(given: Paths) -> list[str]:
 
 def media(query: Query) -> Media:
     """A query of any form. Bytes are the content of a file, never its name."""
-    if isinstance(query, str) or hasattr(query, "__fspath__"):
-        return Media(os.fsdecode(query), None)
-    if hasattr(query, "__array__"):
-        return Media("<array>", _pixels(query))
-    if isinstance(query, bytes | bytearray | memoryview):
-        return Media("<bytes>", bytes(query))
     if isinstance(query, Media):
         return query
+    if isinstance(query, str | os.PathLike):
+        return Media(os.fsdecode(query), None)
+    if isinstance(query, bytes | bytearray | memoryview):
+        return Media("<bytes>", bytes(query))
+    if hasattr(query, "__array__"):
+        return Media("<array>", _pixels(query))
     pillow = sys.modules.get("PIL.Image")
     if pillow and isinstance(query, pillow.Image):
         return Media("<image>", _pixels(_displayed(query)))

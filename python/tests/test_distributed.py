@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import dask
 import fsspec
 import pytest
 from distributed import Client, LocalCluster
@@ -20,6 +21,8 @@ from inpic.distributed._shards import _shares
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     with (
+        # By default the cluster gives up on a killed worker that takes 15 s to start again.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10m"}),
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,

@@ -13,6 +13,7 @@ pub struct IndexedFile(StoredFile);
 
 impl IndexedFile {
     /// Its path, as results give it.
+    #[expect(clippy::misnamed_getters, reason = "`Hit::path` is the same spelling")]
     pub fn path(&self) -> &Path {
         &self.0.shown
     }

@@ -254,7 +254,7 @@ fn pictures_of_32_pixels_work() {
     }
     for seed in 80..100 {
         let copy = if seed % 2 == 0 { tiny(seed) } else { imageops::flip_horizontal(&tiny(seed)) };
-        scratch.write(format!("test/{seed}.jpg"), jpeg(&copy, 80));
+        scratch.write(format!("test/{seed}.jpg"), jpeg(&copy, 60));
         expected.extend((seed < 90).then(|| format!("{seed}.jpg copy {seed}.png")));
     }
     let run = scratch.run(&["dupes", "test", "--against", "train", "--json"]).exits(0);

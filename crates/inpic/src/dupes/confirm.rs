@@ -81,8 +81,7 @@ impl Reader<'_> {
     fn check(&mut self, link: &Link, min_shared: f64) -> Result<Option<Link>> {
         let sides = [self.read(link.items[0])?, self.read(link.items[1])?];
         let (Some(first), Some(second)) = (&sides[0].luma, &sides[1].luma) else {
-            let [a, b] = link.shares();
-            return Ok((link.stands_alone() && a.max(b) >= min_shared).then_some(*link));
+            return Ok(link.stands_alone().then_some(*link));
         };
         if link.fit.relation() == Relation::Copy && have_same_luma(first, second) {
             let digest = self.digest(&sides[0])?;
@@ -94,7 +93,8 @@ impl Reader<'_> {
             }
         }
         let judge = |fit| Link::judge(link.items, [first, second], fit, Check::Pixels, min_shared);
-        Ok(first.sharpen(second, &link.fit).and_then(judge))
+        let checked = first.sharpen(second, &link.fit).and_then(judge);
+        Ok(checked.or(link.is_of_tiny_copy().then_some(*link)))
     }
 
     fn read(&mut self, item: usize) -> Result<Rc<Decoded>> {

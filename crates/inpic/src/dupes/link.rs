@@ -24,6 +24,9 @@ const AGREEING: f64 = 0.45;
 const CLEANER: f64 = 0.08;
 /// A rectangle of this share that differs is no caption, so only what agrees is shared.
 const DIFFERING: f64 = 0.25;
+/// The most pixels of a tiny picture, and how its tones must correlate.
+const TINY: f64 = 48.0 * 48.0;
+const TINY_TONES: f64 = 0.99;
 /// The samples of the coarser picture in one cell. Single pixels would mostly compare compression.
 const SAMPLES_PER_CELL: f64 = 3.0;
 
@@ -109,6 +112,17 @@ impl Link {
     /// Whether it counts although the files cannot be read.
     pub fn stands_alone(&self) -> bool {
         self.fit.stands_alone() && self.flaw < most_flaw(&self.fit) && self.census.above(0.8) >= 0.6
+    }
+
+    /// Whether it counts although its pixels say no. The preview of a tiny picture lacks nothing but
+    /// some noise of compression, which can drown the detail of so few pixels.
+    pub fn is_of_tiny_copy(&self) -> bool {
+        let Fit { pattern_size, target_size, agreement, is_partial, .. } = self.fit;
+        [pattern_size, target_size].into_iter().any(|size| Area::of_size(size).size() <= TINY)
+            && !is_partial
+            && agreement.tone > TINY_TONES
+            && self.fit.stands_alone()
+            && self.flaw < MOST_FLAW
     }
 
     /// Whether the two also show different things where they overlap, as pictures under one banner

@@ -21,8 +21,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from common import INPIC, pictures, publish, run, table
 from PIL import Image, ImageDraw, ImageFont
+
+from common import INPIC, pictures, publish, run, table
 
 Box = tuple[int, int, int, int]
 FILTERS = [Image.Resampling.BILINEAR, Image.Resampling.BICUBIC, Image.Resampling.LANCZOS]
@@ -142,7 +143,9 @@ def save(picture: Image.Image, source: Path, name: Path) -> Path:
     return path
 
 
-def plant(query: Path, mark: Image.Image, sources: list[Path], name: Path, rng: random.Random) -> Paste:
+def plant(
+    query: Path, mark: Image.Image, sources: list[Path], name: Path, rng: random.Random
+) -> Paste:
     """Pastes `mark` on one of the sources that has room for it."""
     while True:
         source = rng.choice(sources)
@@ -176,7 +179,10 @@ def icons(data: Path, work: Path, rng: random.Random, copies: int) -> list[Paste
     sources = [pictures(data / "photos"), pictures(data / "screenshots")]
     pastes: list[Paste] = []
     for path in pictures(data / "icons"):
-        icon, query = Image.open(path).convert("RGBA"), work / f"queries/{path.parent.name}-{path.name}"
+        icon, query = (
+            Image.open(path).convert("RGBA"),
+            work / f"queries/{path.parent.name}-{path.name}",
+        )
         icon.save(query)
         for number in range(copies):
             mark = rescaled(icon, 0.75 * (2 / 0.75) ** rng.random(), rng)
@@ -193,7 +199,9 @@ def outlines() -> dict[str, Image.Image]:
     turns = [number * math.pi / 5 for number in range(10)]
     radii = [46, 19] * 5
     shapes = {
-        "star": [(48 + r * math.sin(a), 50 - r * math.cos(a)) for a, r in zip(turns, radii)],
+        "star": [
+            (48 + r * math.sin(a), 50 - r * math.cos(a)) for a, r in zip(turns, radii, strict=True)
+        ],
         "arrow": [(4, 34), (50, 34), (50, 8), (92, 48), (50, 88), (50, 62), (4, 62)],
         "bolt": [(58, 2), (16, 56), (42, 56), (34, 94), (80, 38), (52, 38)],
         "tick": [(4, 54), (16, 42), (36, 62), (80, 14), (92, 26), (36, 86)],
@@ -221,14 +229,16 @@ def marks(data: Path, work: Path, rng: random.Random, copies: int, opacity: floa
 
 
 def pieces(data: Path, work: Path, rng: random.Random, copies: int) -> list[Paste]:
-    """Untouched squares of 12 to 32 px and strips of 8 to 14 px, whose tones vary as queries' must."""
+    """Untouched squares of 12 to 32 px and strips of 8 to 14 px that are not blank."""
     pastes: list[Paste] = []
     sources = rng.sample(pictures(data / "photos"), 12 * copies)
     for number, source in enumerate(sources):
         picture, side = Image.open(source).convert("RGB"), rng.choice([12, 16, 24, 32])
         size = (side, side) if number % 3 else (rng.randint(100, 200), rng.randint(8, 14))
         for _ in range(1000):
-            x, y = (rng.randint(0, whole - part) for whole, part in zip(picture.size, size))
+            x, y = (
+                rng.randint(0, whole - part) for whole, part in zip(picture.size, size, strict=True)
+            )
             piece = picture.crop((x, y, x + size[0], y + size[1]))
             if np.asarray(piece.convert("L")).std() >= 6:
                 query, path = work / f"queries/{number}.png", work / f"in/{number}{source.suffix}"
@@ -268,7 +278,13 @@ def main() -> None:
                 pastes = make(args.data, work, random.Random(args.seed), args.copies)
                 rows.append(judge(name, work, pastes))
     if rows:
-        header = ["queries", "found", "pictures searched", "hits on another query", "other false hits"]
+        header = [
+            "queries",
+            "found",
+            "pictures searched",
+            "hits on another query",
+            "other false hits",
+        ]
         publish(args.page, "accuracy", table(header, rows))
 
 

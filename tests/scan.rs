@@ -252,6 +252,18 @@ fn twelve_pixels_and_a_thin_strip_are_placed_exactly() {
 }
 
 #[test]
+fn pieces_that_are_nearly_all_black_or_white_are_found() {
+    for tone in [0, 255] {
+        let scratch = Scratch::new();
+        let blank = RgbImage::from_pixel(120, 90, Rgb([tone; 3]));
+        let source = pasted(blank, &photo(1, 9, 9), &[[50, 40]]);
+        scratch.save("in/source.png", &source);
+        scratch.save("piece.png", &crop(&source, 46, 31, 24, 24));
+        assert_hits(find(&scratch, "piece.png", &[]), &[("in/source.png", [46, 31, 24, 24])], 0);
+    }
+}
+
+#[test]
 fn a_piece_that_escapes_the_index_of_a_large_picture_is_scanned_for() {
     let (scratch, detail) = (Scratch::new(), imageops::grayscale(&photo(1, 400, 300)));
     for (name, width, height, [x, y]) in

@@ -22,6 +22,8 @@ const SMALLEST_HINT: [f64; 2] = [70.0, 5.0];
 const COARSEST: [f64; 2] = [190.0, 6.0];
 /// The same for an outline, which has fewer cells that tell.
 const COARSEST_OUTLINE: [f64; 2] = [500.0, 6.0];
+/// A template of up to this many pixels is also looked for pixel by pixel.
+const LARGEST_EXACT: f64 = 250.0 * 250.0;
 /// A sieve whose claims rest on this many grey levels needs no finer grid.
 const STRONG: f32 = 14.0;
 /// A rung is given up after this many places in a row were no match. Past this many cells, a
@@ -148,7 +150,7 @@ impl Ladder {
         let smallest = rung_for(&self.ink, if is_preview { SMALLEST_HINT } else { SMALLEST_COPY });
         let mut plan = Vec::new();
         // An untouched copy needs no allowance for resampling, so the faintest detail can find it.
-        if !is_preview && scales.contains(&1.0) && self.base > -2 * OCTAVE {
+        if !is_preview && scales.contains(&1.0) && self.ink.area().size() <= LARGEST_EXACT {
             plan.push((
                 0,
                 self.exact

@@ -172,7 +172,9 @@ impl Default for Cell {
 
 fn drawings(ink: &Ink, tone: Option<u8>, pose: &Pose, size: [usize; 2], grid: Grid) -> Plane<Cell> {
     let backgrounds: [f32; BACKGROUNDS] = match tone {
-        None => [10.0, 90.0, 170.0, 250.0],
+        None if ink.is_masked => [0.0, 85.0, 170.0, 255.0],
+        // Beyond black and white, or a black piece would claim that what lies around it is lighter.
+        None => [-30.0, 75.0, 180.0, 285.0],
         Some(..128) => [255.0, 230.0, 205.0, 180.0],
         Some(128..) => [0.0, 25.0, 50.0, 75.0],
     };

@@ -15,6 +15,8 @@ const FINEST: f64 = 0.6;
 const STEPS: usize = 5;
 /// A pose is settled when a step moves it by less than this many cells.
 const STILL: f64 = 0.06;
+/// A pose that grows or shrinks by more than this factor has slid off to something else.
+const MOST_DRIFT: f64 = 1.3;
 
 /// A copy of the template, on the first level of a pyramid.
 #[derive(Clone, Copy, Debug)]
@@ -38,14 +40,15 @@ pub(super) fn settle(
     mut pose: Pose,
     mut focus: Area,
 ) -> Option<Sighting> {
-    let whole = ink.area();
+    let (whole, sizes) = (ink.area(), pose.scale / MOST_DRIFT..pose.scale * MOST_DRIFT);
     loop {
         let (plane, cell) = (picture.level(level), f64::from(1 << level));
         let mut on_level = pose.then(cell.recip(), [0.0; 2]);
         let mut look = Look::new(ink, &on_level, &focus, plane, is_preview || level > 0);
         for step in 0..STEPS {
             let Step { pose: better, moved, correlation } = look.step(&on_level);
-            if correlation < nature.floors()[step.min(1)] || !moved.is_finite() {
+            if correlation < nature.floors()[step.min(1)] || !sizes.contains(&(better.scale * cell))
+            {
                 return None;
             }
             if moved < STILL {

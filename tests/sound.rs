@@ -62,7 +62,9 @@ fn times_stay_exact_for_hours() {
     scratch.write("jingle.wav", wav(&jingle, rate));
     let hits = in_order(find(&scratch, "jingle.wav", "long.wav"));
     assert_eq!(hits.len(), times.len(), "{hits:#?}");
-    hits.iter().zip(times).for_each(|(hit, time)| assert_span(&hit["time"], time..time + 3.0, 0.02));
+    hits.iter()
+        .zip(times)
+        .for_each(|(hit, time)| assert_span(&hit["time"], time..time + 3.0, 0.02));
 }
 
 #[test]

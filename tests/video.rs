@@ -83,18 +83,65 @@ fn a_mirrored_resized_captioned_piece_of_a_pan_is_one_hit() {
     let Some(scratch) = with_video(&frames, "CODED films/a.mp4") else { return };
     let mirrored = imageops::flip_horizontal(&piece_of(&frames[77]));
     let mut piece = imageops::resize(&mirrored, 195, 150, FilterType::CatmullRom);
-    let caption = RgbImage::from_fn(150, 18, |x, y| Rgb([255 * u8::from((x / 3 + y / 5) % 2 == 0); 3]));
+    let caption =
+        RgbImage::from_fn(150, 18, |x, y| Rgb([255 * u8::from((x / 3 + y / 5) % 2 == 0); 3]));
     imageops::replace(&mut piece, &caption, 20, 125);
     let hits = find_piece(&scratch, &piece);
     assert_eq!((hits.len(), &hits[0]["mirrored"]), (1, &true.into()), "{hits:#?}");
-    assert_span(&hits[0]["time"], 2.5..5.0, 0.1);
+    // The piece begins to slide into view at 2.5 s, and all of it is there from 3.2 s.
+    assert_span(&hits[0]["time"], 2.85..5.0, 0.35);
+    assert_eq!(hits[0]["time"]["end"], 5.0);
     assert!((box_of(&hits[0])[1] - i64::from(PIECE[1])).abs() <= 2);
+}
+
+#[test]
+fn a_blurred_piece_of_one_frame_among_many_changes_is_found() {
+    let blurred =
+        |seed| imageops::resize(&photo(seed, 64, 36), WIDTH, HEIGHT, FilterType::CatmullRom);
+    let frames: Vec<RgbImage> = (0..40).map(blurred).collect();
+    let Some(scratch) = with_video(&frames, "CODED films/a.mp4") else { return };
+    scratch.save("piece.png", &piece_of(&frames[33]));
+    let hits = scratch.run(&["find", "piece.png", "films", "--scan", "always", "--json"]).json();
+    assert_eq!(hits.len(), 1, "{hits:#?}");
+    assert_span(&hits[0]["time"], 1.65..1.7, 0.01);
+    assert_box(&hits[0], PIECE, 3);
+    assert_eq!(find(&scratch, "piece.png"), hits);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn photos_are_searchable_while_a_video_hangs_and_ffmpeg_ends_with_inpic() {
+    use std::os::unix::fs::PermissionsExt;
+    use std::{fs, thread, time::Duration};
+
+    let wait_until = |is_so: &dyn Fn() -> bool| {
+        let pause = |_: &u32| thread::sleep(Duration::from_millis(20));
+        assert!((0..3000).inspect(pause).any(|_| is_so()), "it never came about");
+    };
+    let (scratch, picture) = (Scratch::new(), photo(1, WIDTH, HEIGHT));
+    scratch.write("films/a.y4m", "YUV4MPEG2 W320 H180 F20:1 Ip A1:1 C420\nFRAME\n");
+    scratch.save("films/z.png", &picture);
+    scratch.save("piece.png", &piece_of(&picture));
+    let script = "#!/bin/sh\necho $$ > starting && /bin/mv starting pid && exec /bin/sleep 100\n";
+    fs::set_permissions(scratch.write("bin/ffmpeg", script), fs::Permissions::from_mode(0o755))
+        .unwrap();
+    let mut indexer =
+        scratch.command(&["index", "films"]).env("PATH", scratch.path("bin")).spawn().unwrap();
+    wait_until(&|| scratch.path("pid").exists());
+    let found = scratch.run(&["find", "piece.png", "-l"]);
+    indexer.kill().unwrap();
+    indexer.wait().unwrap();
+    assert!(found.exits(0).stdout.contains("z.png"));
+
+    let status = format!("/proc/{}/status", String::from_utf8(scratch.read("pid")).unwrap().trim());
+    wait_until(&|| fs::read_to_string(&status).map_or(true, |status| status.contains("zombie")));
 }
 
 #[test]
 fn times_follow_a_variable_frame_rate() {
     let frames = [shot(1, 10, 0), shot(2, 2, 0), shot(3, 10, 0)].concat();
-    let slowed = "-vf setpts=PTS+if(gte(N\\,10)\\,3/TB)+if(gte(N\\,11)\\,2/TB) -vsync vfr CODED films/a.mkv";
+    let slowed =
+        "-vf setpts=PTS+if(gte(N\\,10)\\,3/TB)+if(gte(N\\,11)\\,2/TB) -vsync vfr CODED films/a.mkv";
     let Some(scratch) = with_video(&frames, slowed) else { return };
     assert_span(&find_piece(&scratch, &piece_of(&frames[10]))[0]["time"], 3.5..5.6, 0.01);
 }
@@ -142,7 +189,8 @@ fn a_clip_is_placed_though_resized_cropped_or_mirrored() {
         "CODED films/a.mp4 -vf {cut},scale=212:120 CODED small.avi -vf {cut},crop=220:140:60:20,hflip CODED cropped.mkv"
     );
     let Some(scratch) = with_video(&film(), &outputs) else { return };
-    for (clip, place) in [("small.avi", [0, 0, WIDTH, HEIGHT]), ("cropped.mkv", [60, 20, 220, 140])] {
+    for (clip, place) in [("small.avi", [0, 0, WIDTH, HEIGHT]), ("cropped.mkv", [60, 20, 220, 140])]
+    {
         let hits = find(&scratch, clip);
         assert_eq!(hits.len(), 1, "{hits:#?}");
         assert_span(&hits[0]["time"], 3.1..4.6, 0.06);

@@ -21,7 +21,8 @@ pub fn tune(seed: u64, span: Range<f64>, rate: u32) -> Vec<f32> {
             let time = at as f64 / rate - onset;
             let (sin, cos) = (TAU * pitch * time).sin_cos();
             let harmonics = sin * (0.7 + cos + cos * cos);
-            samples[at] += (0.1 * harmonics * (time * 200.0).min(1.0) * (-decay * time).exp()) as f32;
+            samples[at] +=
+                (0.1 * harmonics * (time * 200.0).min(1.0) * (-decay * time).exp()) as f32;
         }
         onset += 0.03 + 0.15 * random.f64();
     }
@@ -33,7 +34,8 @@ pub fn wav(samples: &[f32], rate: u32) -> Vec<u8> {
     let length = 2 * samples.len() as u32;
     let format = [16, 1 | 1 << 16, rate, 2 * rate, 2 | 16 << 16].map(u32::to_le_bytes);
     let (outer, inner) = ((36 + length).to_le_bytes(), length.to_le_bytes());
-    let mut bytes = [&b"RIFF"[..], &outer, b"WAVEfmt ", format.as_flattened(), b"data", &inner].concat();
+    let mut bytes =
+        [&b"RIFF"[..], &outer, b"WAVEfmt ", format.as_flattened(), b"data", &inner].concat();
     bytes.extend(samples.iter().flat_map(|sample| ((sample * 32767.0) as i16).to_le_bytes()));
     bytes
 }
@@ -42,7 +44,10 @@ pub fn wav(samples: &[f32], rate: u32) -> Vec<u8> {
 #[track_caller]
 pub fn ffmpeg(scratch: &Scratch, arguments: &str, input: &[u8]) {
     let mut command = Command::new("ffmpeg");
-    command.current_dir(scratch.path("")).args(["-v", "error", "-y"]).args(arguments.split_whitespace());
+    command
+        .current_dir(scratch.path(""))
+        .args(["-v", "error", "-y"])
+        .args(arguments.split_whitespace());
     assert_cmd::Command::from_std(command).write_stdin(input).assert().success();
 }
 
@@ -56,5 +61,8 @@ pub fn in_order(mut hits: Vec<Value>) -> Vec<Value> {
 #[track_caller]
 pub fn assert_span(span: &Value, expected: Range<f64>, slack: f64) {
     let is_near = |end: &str, time: f64| (span[end].as_f64().unwrap() - time).abs() <= slack;
-    assert!(is_near("start", expected.start) && is_near("end", expected.end), "{span} is not {expected:?}");
+    assert!(
+        is_near("start", expected.start) && is_near("end", expected.end),
+        "{span} is not {expected:?}"
+    );
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use super::timed::{self, Recordings};
-use super::{Found, Haystack, Options, Query, indexed, inset, sweep};
+use super::{Found, Haystack, Options, Query, Scan, indexed, inset, sweep};
 use crate::fragment::Fragments;
 use crate::media::{Kind, Source};
 use crate::store::{Column, Snapshot};
@@ -67,7 +67,11 @@ impl Finder {
         let query = Query::new(query, options.region)?;
         let reading = started.elapsed();
         let mut found = in_pictures(&self.haystack(), &query, options, progress)?;
-        let in_videos = self.recordings.find_picture(&query, options, progress)?;
+        // A piece whose picture is known is not worth a long look through videos.
+        let is_placed = found.hits.iter().any(|hit| hit.relation == crate::Relation::Crop);
+        let scan = if is_placed && options.scan == Scan::Auto { Scan::Never } else { options.scan };
+        let in_videos =
+            self.recordings.find_picture(&query, &Options { scan, ..*options }, progress)?;
         found.hits.extend(in_videos.hits);
         found.undescribed = self.pictures.undescribed + in_videos.undescribed;
         found.stats += in_videos.stats;

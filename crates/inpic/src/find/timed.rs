@@ -31,22 +31,34 @@ impl Recordings {
     }
 
     /// Where videos show a picture. Places are in the pixels of `query`'s pattern.
-    pub fn find_picture(&self, query: &Query, options: &Options, progress: &dyn Progress) -> Result<Found> {
-        let found = video::find_picture(&self.videos, query, options.strict_color, progress)?;
+    pub fn find_picture(
+        &self,
+        query: &Query,
+        options: &Options,
+        progress: &dyn Progress,
+    ) -> Result<Found> {
+        let found = video::find_picture(&self.videos, query, options, progress)?;
         Ok(Found { undescribed: self.videos.undescribed, ..found })
     }
 
     /// Where recordings hold a sound or a video. A video needs detail on one side only.
-    pub fn find_clip(&self, query: &Source, options: &Options, progress: &dyn Progress) -> Result<Found> {
+    pub fn find_clip(
+        &self,
+        query: &Source,
+        options: &Options,
+        progress: &dyn Progress,
+    ) -> Result<Found> {
         if options.strict_color {
             return Err(Error::Invalid("colours are compared for picture queries only".into()));
         }
         let heard = sound::find(&self.sounds, query, progress);
         let hits = match heard {
             _ if query.kind() != Kind::Video => heard?,
-            Err(Error::TooLittleDetail) => video::find_clip(&self.videos, query, progress)?,
+            Err(Error::TooLittleDetail) => {
+                video::find_clip(&self.videos, query, options.scan, progress)?
+            }
             _ if self.videos.parts.is_empty() => heard?,
-            _ => match (heard?, video::find_clip(&self.videos, query, progress)) {
+            _ => match (heard?, video::find_clip(&self.videos, query, options.scan, progress)) {
                 (heard, Err(Error::TooLittleDetail)) => heard,
                 (heard, seen) => [heard, seen?].concat(),
             },

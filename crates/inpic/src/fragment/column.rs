@@ -94,3 +94,8 @@ pub(crate) fn describe(
     let luma = pyramid.level(usize::from(is_enlarged || !is_small)).clone();
     Described { view, record: Preview { luma, background }.encode(), rows }
 }
+
+/// A view with `luma` as its preview and no anchors.
+pub(crate) fn preview_only(luma: Plane, view: View) -> Described {
+    Described { view, record: Preview { luma, background: u8::MAX }.encode(), rows: Vec::new() }
+}

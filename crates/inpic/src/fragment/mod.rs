@@ -14,6 +14,6 @@ mod search;
 mod vote;
 
 pub(crate) use among::{proposals_among, proposals_within};
-pub(crate) use column::{Fragments, LAYOUT, backgrounds, describe};
+pub(crate) use column::{Fragments, LAYOUT, backgrounds, describe, preview_only};
 pub(crate) use levels::MOST_MEGAPIXELS;
 pub(crate) use search::{Candidate, Search, Work, knob, preview};

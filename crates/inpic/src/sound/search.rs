@@ -32,7 +32,11 @@ const MIN_OVERLAP_S: f64 = 1.5;
 const LONGEST_SLIDE_S: f64 = 30.0;
 
 /// Every place where the sound of `source` is heard, best first.
-pub(crate) fn find(snapshot: &Snapshot, source: &Source, progress: &dyn Progress) -> Result<Vec<Hit>> {
+pub(crate) fn find(
+    snapshot: &Snapshot,
+    source: &Source,
+    progress: &dyn Progress,
+) -> Result<Vec<Hit>> {
     let query = Query::of(source)?;
     if !query.has_detail() {
         return Err(Error::TooLittleDetail);
@@ -54,12 +58,14 @@ pub(crate) fn pairs(snapshot: &Snapshot, progress: &dyn Progress) -> Result<Vec<
 fn search(
     snapshot: &Snapshot,
     query: &Query,
-    wanted: &dyn Fn(ContentHash) -> bool, progress: &dyn Progress) -> Result<Vec<Shared>> {
+    wanted: &dyn Fn(ContentHash) -> bool,
+    progress: &dyn Progress,
+) -> Result<Vec<Shared>> {
     let slides =
         query.phases() > 1 && query.is_sparse() && seconds(query.samples()) <= LONGEST_SLIDE_S;
     let mut found = HashMap::<ContentHash, Vec<Shared>>::new();
     for frames in query.passages() {
-progress.check_cancelled()?;
+        progress.check_cancelled()?;
         let heard = dispatch!(simd::level(), _ => hear(query, &frames));
         let mut proposals = if slides {
             slide::proposals(snapshot, &heard[0], frames.start)?

@@ -1,29 +1,32 @@
-//! What the index keeps of a video: chosen frames as the fragment index keeps pictures, then the
-//! signatures of all frames.
+//! What the index keeps of a video, as three runs of views:
 //!
-//! A kept frame's view lasts from its own time until the next one's.
+//! 1. Kept frames, as the fragment index keeps pictures. Each lasts until the next.
+//! 2. Sketches: tiny previews of frames in between, with no anchors. They last no time.
+//! 3. The signatures of all frames. These views have no size.
 
 use std::ops::Range;
 
+use super::chooser::{Budget, Chooser};
 use super::frames::{self, Frame, Pixels, Request};
 use super::grid;
 use super::track::{self, Track};
 use crate::align::{Fit, Pattern};
-use crate::fragment::{self, Candidate, Search, Work, knob};
+use crate::fragment::{self, Candidate, Search, Work};
 use crate::media::{Kind, Source, Tones};
+use crate::pixels::Pyramid;
 use crate::store::{Column, Described, Layout, Segment, Snapshot, View};
 use crate::{Plane, Result, TimeRange};
 
-/// The working size of a frame.
-pub(super) fn detail() -> f64 {
-    knob("VD", 0.14)
-}
-/// What frames and signatures may take in the long run. Sound adds 3,000, and 100 MB an hour is 27,800.
-const BYTES_A_SECOND: f64 = 24_000.0;
-/// The most that a quiet passage can save for a busy one, or a busy one borrow.
-const RESERVE_BYTES: f64 = 400_000.0;
-/// A frame that differs this much from the one before begins a shot.
-const CUT: f32 = 0.75;
+/// The working size of a kept frame.
+const DETAIL_MEGAPIXELS: f64 = 0.12;
+/// The samples in a sketch.
+const SKETCH_SAMPLES: f64 = 2000.0;
+/// For kept frames and signatures, and for sketches. Sound adds 3,000 bytes a second, and 100 MB an
+/// hour is 27,800.
+const KEPT: Budget = Budget { bytes_a_second: 14_500.0, price: 0.08 };
+const SKETCHED: Budget = Budget { bytes_a_second: 5_200.0, price: 0.025 };
+/// Decoding around a moment reaches at least and at most this far.
+pub(super) const REACH_S: Range<f64> = 0.6..2.0;
 
 /// The index of the pictures of videos.
 pub(crate) struct Videos;
@@ -46,72 +49,53 @@ impl Column for Videos {
     }
 
     fn describe(&self, source: &Source) -> Result<Vec<Described>> {
-        let (mut kept, mut writer) = (Vec::<Described>::new(), track::Writer::new());
-        let mut chooser = Chooser::default();
-        let end = frames::read(source, Request { span: frames::ALL, pixels: Pixels::Luma }, &mut |frame| {
-            let Frame { time, size: [width, height], .. } = frame;
-            let luma = frame.into_luma();
-            let (means, before) = (grid::means(&luma), writer.len());
-            writer.push(time, &grid::coarsened(&means, track::SIDE));
-            chooser.spend(writer.len() - before);
-            if chooser.wants(time, means) {
-                let view = View { width, height, page: None, time: Some(TimeRange { start: time, end: time }) };
-                let described = fragment::describe(luma, view, u8::MAX, detail());
-                chooser.spend(described.record.len() + described.rows.len());
-                kept.push(described);
-            }
-            Ok(())
-        })?;
+        let (mut kept, mut sketches, mut writer) = (Vec::new(), Vec::new(), track::Writer::new());
+        let [mut keeper, mut sketcher] = [KEPT, SKETCHED].map(Chooser::new);
+        let end = frames::read(
+            source,
+            Request { span: frames::ALL, pixels: Pixels::Luma },
+            &mut |frame| {
+                let Frame { time, size: [width, height], .. } = frame;
+                let view = View {
+                    width,
+                    height,
+                    page: None,
+                    time: Some(TimeRange { start: time, end: time }),
+                };
+                let luma = frame.into_luma();
+                let (means, before) = (grid::means(&luma), writer.len());
+                writer.push(time, &grid::coarsened(&means, track::SIDE));
+                keeper.spend(writer.len() - before);
+                let wants_sketch = sketcher.wants(time, &means);
+                if keeper.wants(time, &means) {
+                    let described = fragment::describe(luma, view, u8::MAX, DETAIL_MEGAPIXELS);
+                    keeper.spend(described.record.len() + described.rows.len());
+                    keeper.store();
+                    sketcher.store();
+                    kept.push(described);
+                } else if wants_sketch {
+                    let described = sketch(luma, view);
+                    sketcher.spend(described.record.len());
+                    sketcher.store();
+                    sketches.push(described);
+                }
+                Ok(())
+            },
+        )?;
         let mut until = end;
         for time in kept.iter_mut().rev().filter_map(|frame| frame.view.time.as_mut()) {
             (time.end, until) = (until, time.start);
         }
-        if knob("LOG", 0.0) > 0.0 { eprintln!("{:?} {} keys {} B, track {} B, {end:.1} s", source.name(), kept.len(), kept.iter().map(|d| d.record.len() + d.rows.len()).sum::<usize>(), writer.len()); }
-        kept.extend(writer.finish(end));
+        kept.extend(sketches.into_iter().chain(writer.finish(end)));
         Ok(kept)
     }
 }
 
-/// Chooses the frames to keep: the first of each shot, and another whenever the last one has been
-/// unlike the picture for long enough. How long that is depends on the bytes that are left.
-#[derive(Default)]
-struct Chooser {
-    /// The grids of the last kept frame and of the last frame.
-    grids: Option<(Plane<f32>, Plane<f32>)>,
-    time: f64,
-    /// Change since the last kept frame, summed over time.
-    neglect: f64,
-    was_cut: bool,
-    /// Bytes saved; negative if borrowed.
-    balance: f64,
-}
-
-impl Chooser {
-    fn spend(&mut self, bytes: usize) {
-        self.balance -= bytes as f64;
-    }
-
-    fn wants(&mut self, time: f64, grid: Plane<f32>) -> bool {
-        let elapsed = time - std::mem::replace(&mut self.time, time);
-        self.balance = (self.balance + elapsed * BYTES_A_SECOND).min(RESERVE_BYTES);
-        let Some((kept, last)) = &mut self.grids else {
-            self.grids = Some((grid.clone(), grid));
-            return true;
-        };
-        self.neglect += f64::from(grid::change(kept, &grid)) * elapsed;
-        // In fast motion or noise, every frame looks like a cut.
-        let is_cut = grid::change(last, &grid) > CUT;
-        let begins_shot = is_cut && !self.was_cut;
-        self.was_cut = is_cut;
-        let price = knob("VP", 0.08) * (-2.0 * self.balance / RESERVE_BYTES).exp().max(0.5);
-        let wanted = self.neglect > price || begins_shot && self.balance > -2.0 * RESERVE_BYTES;
-        if wanted {
-            kept.clone_from(&grid);
-            self.neglect = 0.0;
-        }
-        *last = grid;
-        wanted
-    }
+fn sketch(luma: Plane, view: View) -> Described {
+    let scale = (SKETCH_SAMPLES / (f64::from(view.width) * f64::from(view.height))).sqrt();
+    // Previews are stored in blocks of 4 × 4.
+    let side = |pixels: u32| 4 * ((f64::from(pixels) * scale / 4.0).round() as usize).max(1);
+    fragment::preview_only(Pyramid::new(luma).resized([view.width, view.height].map(side)), view)
 }
 
 /// The kept frames that may show a pattern, best first.
@@ -120,7 +104,7 @@ pub(super) fn candidates(snapshot: &Snapshot, pattern: &Pattern) -> Result<(Vec<
     if snapshot.parts.is_empty() {
         return Ok((all, Work::default()));
     }
-    let work = Search::new(&snapshot.parts, detail(), pattern).run(&mut |candidates| {
+    let work = Search::new(&snapshot.parts, DETAIL_MEGAPIXELS, pattern).run(&mut |candidates| {
         all.extend(&candidates);
         Ok(candidates.iter().map(|candidate| candidate.fit).filter(Fit::is_sure).collect())
     })?;
@@ -128,11 +112,18 @@ pub(super) fn candidates(snapshot: &Snapshot, pattern: &Pattern) -> Result<(Vec<
     Ok((all, work))
 }
 
+/// The time to decode that reaches about so far before and after `time`.
+pub(super) fn window(time: f64, reach_s: [f64; 2]) -> TimeRange {
+    let [before, after] = reach_s.map(|gap| gap.clamp(REACH_S.start, REACH_S.end));
+    TimeRange { start: (time - before).max(0.0), end: time + after }
+}
+
 /// One video in a segment.
 pub(super) struct Video<'a> {
     pub segment: &'a Segment,
     /// The views of its kept frames.
     pub frames: Range<usize>,
+    pub sketches: Range<usize>,
     signatures: Range<usize>,
 }
 
@@ -140,11 +131,28 @@ impl<'a> Video<'a> {
     /// The video that `view` is a part of.
     pub fn around(segment: &'a Segment, view: usize) -> Result<Self> {
         let views = segment.siblings(view)?;
-        let mut split = views.end;
-        while split > views.start && segment.view(split - 1)?.width == 0 {
-            split -= 1;
-        }
-        Ok(Self { segment, frames: views.start..split, signatures: split..views.end })
+        let first_that = |test: &dyn Fn(View) -> bool| -> Result<usize> {
+            let mut rest = views.clone();
+            while !rest.is_empty() {
+                let middle = rest.start.midpoint(rest.end);
+                rest = if test(segment.view(middle)?) {
+                    rest.start..middle
+                } else {
+                    middle + 1..rest.end
+                };
+            }
+            Ok(rest.start)
+        };
+        let sketches = first_that(&|view| {
+            view.width == 0 || view.time.is_none_or(|time| time.end <= time.start)
+        })?;
+        let signatures = first_that(&|view| view.width == 0)?;
+        Ok(Self {
+            segment,
+            frames: views.start..sketches,
+            sketches: sketches..signatures,
+            signatures: signatures..views.end,
+        })
     }
 
     /// From a kept frame until the next.
@@ -152,39 +160,27 @@ impl<'a> Video<'a> {
         self.segment.view(view)?.time.ok_or_else(|| self.segment.corrupt("a frame has no time"))
     }
 
+    /// The last kept frame that is no later than `time`.
+    pub fn view_at(&self, time: f64) -> Result<usize> {
+        let mut view = self.frames.start;
+        while view + 1 < self.frames.end && self.span(view)?.end <= time {
+            view += 1;
+        }
+        Ok(view)
+    }
+
+    /// The time to decode for what looks like a stored frame: as far as those on either side.
+    pub fn window(&self, view: usize) -> Result<TimeRange> {
+        let TimeRange { start: time, end: next } = self.span(view)?;
+        if self.sketches.contains(&view) {
+            return Ok(window(time, [0.0; 2]));
+        }
+        let previous = self.span(view.saturating_sub(1).max(self.frames.start))?.start;
+        Ok(window(time, [time - previous, next - time]))
+    }
+
     /// The signatures of all frames.
     pub fn track(&self) -> Result<Track> {
         Track::read(self.segment, self.signatures.clone())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// The frames that are kept, of `count` at 25 a second whose shots are numbered by `shot`.
-    fn chosen(count: u64, shot: impl Fn(u64) -> u64) -> Vec<u64> {
-        let mut chooser = Chooser::default();
-        let mut wants = |frame: u64| {
-            let mut rng = fastrand::Rng::with_seed(shot(frame));
-            let grid = Plane::from_fn(grid::SIDE, grid::SIDE, |_, _| rng.f32() * 255.0);
-            let wanted = chooser.wants(frame as f64 / 25.0, grid);
-            chooser.spend(if wanted { 15_000 } else { 0 });
-            wanted
-        };
-        (0..count).filter(|&frame| wants(frame)).collect()
-    }
-
-    #[test]
-    fn each_still_shot_costs_one_frame_however_short_or_long() {
-        assert_eq!(chosen(500, |frame| u64::from(frame >= 100) + u64::from(frame >= 103)), [0, 100, 103]);
-    }
-
-    #[test]
-    fn ceaseless_change_stays_within_the_budget() {
-        for shot_frames in [1, 3] {
-            let bytes = 15_000.0 * chosen(5000, |frame| frame / shot_frames).len() as f64;
-            assert!(bytes < 200.0 * BYTES_A_SECOND + 2.1 * RESERVE_BYTES, "{bytes}");
-        }
     }
 }

@@ -4,25 +4,67 @@ use std::ops::Range;
 
 use super::frames::{self, Pixels, Request};
 use super::look::{Likeness, Look};
-use crate::align::{Fit, Guess, Pattern, Target, Warp, align};
-use crate::fragment::knob;
+use crate::align::{Fit, Guess, Pattern, Target, Warp, align, align_given, soften};
 use crate::media::Source;
 use crate::{Result, TimeRange};
 
+/// The log odds that the first guess has from wherever it came.
+const START_ODDS: f64 = 6.0;
+/// The log odds that a fit must make up for if it convinces only when blurred.
+const SOFTENED_ODDS: f64 = -1.0;
 /// A piece is lost after this many frames in a row without it.
 const LOST: usize = 4;
 /// A piece that changes is reported for this long on either side of its best frame, if it can be
 /// followed that far.
 const CHANGING_S: f64 = 0.5;
 
+/// A frame that leaves no more of the piece unexplained than this, and whose detail correlates at
+/// least this well, is as good as the one that the piece was cut from.
+const EXACT_UNLIKE: f32 = 0.001;
+const EXACT_CORRELATION: f64 = 0.8;
+
+/// The merit that a frame loses when it is e times as unlike the piece.
+const UNLIKE_WEIGHT: f64 = 0.7;
+/// A frame with this much less merit is no rival.
+const CLEARLY_WORSE: f64 = 1.0;
+
+/// A fit that holds in a decoded frame.
+#[derive(Clone, Copy)]
+pub(super) struct Reading {
+    pub fit: Fit,
+    /// How unlike the piece the frame is there.
+    pub unlike: f32,
+    /// Highest in the very frame that the piece was cut from.
+    pub merit: f64,
+}
+
+impl Reading {
+    /// `None` unless the fit convinces, as it is or with the noise of compression blurred away.
+    pub fn new(pattern: &Pattern, frame: &Target, fit: Fit) -> Option<Self> {
+        if !fit.is_convincing() {
+            soften(pattern, frame, &fit).filter(|soft| soft.convinces(SOFTENED_ODDS))?;
+        }
+        let area = Fit { is_partial: false, ..fit }.pattern_area();
+        let unlike =
+            Look::of_pattern(pattern, &area).unlike(&Look::of_frame(frame, &fit.warp, &area));
+        Some(Self {
+            fit,
+            unlike,
+            merit: fit.odds() - UNLIKE_WEIGHT * f64::from(unlike + EXACT_UNLIKE).ln(),
+        })
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.unlike <= EXACT_UNLIKE && self.fit.agreement.correlation >= EXACT_CORRELATION
+    }
+}
+
 /// The best that some decoded frames show of a piece.
 pub(super) struct Seen {
     /// The frame that fits best, and its time.
     pub frame: Target,
     pub time: f64,
-    pub fit: Fit,
-    /// How unlike the piece that frame is.
-    pub unlike: f32,
+    pub reading: Reading,
     /// The frames around that one which show the same.
     pub span: TimeRange,
     /// The way, -1 or 1, in which a better frame may lie just beyond the decoded ones.
@@ -32,23 +74,20 @@ pub(super) struct Seen {
 }
 
 impl Seen {
-    /// Highest in the very frame that the piece was cut from.
-    pub fn merit(&self) -> f64 {
-        merit(&self.fit, self.unlike)
-    }
-
     /// Whether no other frame is worth looking for.
     pub fn is_final(&self) -> bool {
-        self.unlike < knob("U", 0.01) as f32 && self.stands_out && self.onwards.is_none()
+        self.reading.is_exact() && self.stands_out && self.onwards.is_none()
     }
-}
-
-fn merit(fit: &Fit, unlike: f32) -> f64 {
-    fit.agreement.evidence() / (1.0 + knob("MU", 3.0) * f64::from(unlike))
 }
 
 /// Decodes `window`, and follows a piece both ways from where `guess` has it at `time`.
-pub(super) fn follow(source: &Source, pattern: &Pattern, window: TimeRange, time: f64, guess: Guess) -> Result<Option<Seen>> {
+pub(super) fn follow(
+    source: &Source,
+    pattern: &Pattern,
+    window: TimeRange,
+    time: f64,
+    guess: Guess,
+) -> Result<Option<Seen>> {
     let (mut times, mut targets) = (Vec::new(), Vec::new());
     let end = frames::read(source, Request { span: window, pixels: Pixels::Luma }, &mut |frame| {
         let size = frame.size;
@@ -58,54 +97,66 @@ pub(super) fn follow(source: &Source, pattern: &Pattern, window: TimeRange, time
     })?;
     let start = times.partition_point(|&other| other < time + 0.01).saturating_sub(1);
     let fits = fits_from(pattern, &targets, start, guess);
-    let judged = |at: usize| {
-        let fit = fits[at].filter(Fit::is_convincing)?;
-        let area = Fit { is_partial: false, ..fit }.pattern_area();
-        let unlike = Look::of_pattern(pattern, &area).unlike(&Look::of_frame(&targets[at], &fit.warp, &area));
-        Some((merit(&fit, unlike), at, fit, unlike))
-    };
-    let judged: Vec<_> = (0..times.len()).filter_map(judged).collect();
-    if knob("LOG", 0.0) > 0.0 { eprintln!("    window {:.2}..{:.2} fits {} convincing {} ev {:.0}", window.start, window.end, fits.iter().flatten().count(), judged.len(), fits.iter().flatten().map(|f| f.agreement.evidence()).fold(0.0, f64::max)); }
-    let Some(&(most, best, fit, unlike)) = judged.iter().max_by(|a, b| a.0.total_cmp(&b.0)) else {
+    let read = |at: usize| Reading::new(pattern, &targets[at], fits[at]?);
+    let readings: Vec<Option<Reading>> = (0..times.len()).map(read).collect();
+    let numbered = readings.iter().enumerate().filter_map(|(at, reading)| Some((at, (*reading)?)));
+    let Some((best, reading)) = numbered.max_by(|a, b| a.1.merit.total_cmp(&b.1.merit)) else {
         return Ok(None);
     };
+    let fit = reading.fit;
 
     let likeness = Likeness::new(&targets[best], &fit);
     let same = run_around(best, times.len(), |at| likeness.is_in(&targets[at], fits[at].as_ref()));
     let followed = run_around(best, times.len(), |at| {
-        fits[at].is_some_and(|fit| fit.is_convincing()) && (times[at] - times[best]).abs() <= CHANGING_S
+        readings[at].is_some() && (times[at] - times[best]).abs() <= CHANGING_S
     });
     let after = times.get(same.end.max(followed.end)).copied().unwrap_or(end);
     let is_elsewhere = |other: &Fit| other.area().rounded().iou(&fit.area().rounded()) < 0.9;
-    let rivals: Vec<f64> = judged.iter().filter(|one| is_elsewhere(&one.2)).map(|one| one.0).collect();
+    let rivals: Vec<f64> = readings
+        .iter()
+        .flatten()
+        .filter(|one| is_elsewhere(&one.fit))
+        .map(|one| one.merit)
+        .collect();
     let has_changed = !rivals.is_empty() || same.len() < times.len();
     let edges = [(best < 2, -1.0), (best + 2 >= times.len(), 1.0)];
     Ok(Some(Seen {
         time: times[best],
-        fit,
-        unlike,
+        reading,
         span: TimeRange { start: times[same.start.min(followed.start)], end: after },
         onwards: edges.into_iter().find(|edge| edge.0 && has_changed).map(|edge| edge.1),
-        stands_out: rivals.iter().all(|&rival| rival < knob("RIV", 0.8) * most),
+        stands_out: rivals.iter().all(|&rival| rival < reading.merit - CLEARLY_WORSE),
         frame: targets.swap_remove(best),
     }))
 }
 
 /// The fit in each frame, as far as the piece can be followed from frame `start`.
-fn fits_from(pattern: &Pattern, targets: &[Target], start: usize, guess: Guess) -> Vec<Option<Fit>> {
+fn fits_from(
+    pattern: &Pattern,
+    targets: &[Target],
+    start: usize,
+    guess: Guess,
+) -> Vec<Option<Fit>> {
     let mut fits: Vec<Option<Fit>> = vec![None; targets.len()];
-    let ways: [&mut dyn Iterator<Item = usize>; 2] = [&mut (start..targets.len()), &mut (0..start).rev()];
+    let ways: [&mut dyn Iterator<Item = usize>; 2] =
+        [&mut (start..targets.len()), &mut (0..start).rev()];
     for way in ways {
         let mut last = fits.get(start).copied().flatten().map_or(guess, |fit| fit.guess());
         let (mut shift, mut misses) = ([0.0; 2], 0);
         for at in way {
             let ahead = Guess { warp: last.warp.then(&Warp::scaled([1.0; 2], shift)), ..last };
-            let attempt = |guess: &Guess| align(pattern, &targets[at], guess).filter(Fit::is_plausible);
-            fits[at] = attempt(&ahead).or_else(|| attempt(&last));
+            let attempt =
+                |guess: &Guess| align(pattern, &targets[at], guess).filter(Fit::is_plausible);
+            fits[at] = if at == start {
+                fits[at].or_else(|| align_given(pattern, &targets[at], &guess, START_ODDS))
+            } else {
+                attempt(&ahead).or_else(|| attempt(&last))
+            };
             if let Some(fit) = fits[at] {
                 let centre = fit.agreement.area.centre();
                 let before = last.warp.apply(fit.warp.inverse().apply(centre));
-                (shift, last, misses) = ([0, 1].map(|axis| centre[axis] - before[axis]), fit.guess(), 0);
+                (shift, last, misses) =
+                    ([0, 1].map(|axis| centre[axis] - before[axis]), fit.guess(), 0);
             } else if misses == LOST {
                 break;
             } else {

@@ -1,7 +1,8 @@
 //! The frames of a video as they are displayed, each with its time.
 
 use std::io::{self, BufRead, BufReader};
-use std::sync::mpsc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use image::codecs::gif::GifDecoder;
@@ -18,6 +19,8 @@ const SHORTEST_FRAME_S: f64 = 0.029;
 const MOST_PIXELS: f64 = 600_000.0;
 /// The largest frame of an animation, as of 8K video.
 const MOST_ANIMATED_PIXELS: u64 = 8192 * 4320;
+/// Where seeking fails, at most this much of a video is decoded to get to a frame.
+const LONGEST_RUN_UP_S: f64 = 300.0;
 /// The whole of any video.
 pub(super) const ALL: TimeRange = TimeRange { start: 0.0, end: f64::INFINITY };
 /// Marks the lines of the log that give a frame's time.
@@ -28,7 +31,7 @@ pub(super) struct Frame {
     pub time: f64,
     /// The size at which it is displayed.
     pub size: [u32; 2],
-    
+
     pub picture: Picture,
 }
 
@@ -67,7 +70,8 @@ pub(crate) fn frame_at(source: &Source, time: f64) -> Result<Picture> {
         first = Some(frame.picture.resized(frame.size[0], frame.size[1]));
         Err(Error::Cancelled)
     });
-    let missing = || Error::Invalid(format!("{} has no frame at {time} s", source.name().display()));
+    let missing =
+        || Error::Invalid(format!("{} has no frame at {time} s", source.name().display()));
     first.ok_or_else(|| outcome.err().unwrap_or_else(missing))
 }
 
@@ -91,7 +95,14 @@ pub(super) fn read(
     };
     let outcome = match source.format() {
         Format::Gif | Format::WebP => read_animation(source, request, &mut timed),
-        _ => read_with_ffmpeg(source, request, &mut |frame| timed(frame, None)),
+        _ => {
+            let sink = &mut |frame| timed(frame, None);
+            match read_with_ffmpeg(source, request, Start::BySeeking, sink) {
+                Ok(Outcome::BadSeek) => read_with_ffmpeg(source, request, Start::ByDecoding, sink),
+                outcome => outcome,
+            }
+            .map(drop)
+        }
     };
     timeline::keep_what_was_read(source, end, outcome).map(|()| end)
 }
@@ -142,17 +153,32 @@ fn read_animation(
     Ok(())
 }
 
+/// How ffmpeg gets to the first frame that is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Start {
+    BySeeking,
+    ByDecoding,
+}
+
+enum Outcome {
+    Read,
+    /// The stream cannot be decoded from a key frame on, and no frame was given. Some H.264 needs a
+    /// note that only its first frame carries.
+    BadSeek,
+}
+
 /// Pixels come through the pipe as PGM or PPM files, and their times through the log.
 fn read_with_ffmpeg(
     source: &Source,
     request: Request,
+    how: Start,
     sink: &mut dyn FnMut(Frame) -> Result<()>,
-) -> Result<()> {
+) -> Result<Outcome> {
     let TimeRange { start, end } = request.span;
-    let start = start.max(0.0);
-    let [skipped, length] = [start, end - start].map(|seconds| format!("{seconds:.4}"));
+    let sought = if how == Start::BySeeking { start.max(0.0) } else { 0.0 };
+    let [skipped, length] = [sought, end - sought].map(|seconds| format!("{seconds:.4}"));
     let mut before = vec!["-loglevel", "info"];
-    if start > 0.0 {
+    if sought > 0.0 {
         before.extend(["-ss", &skipped]);
     }
     if end.is_finite() {
@@ -168,10 +194,12 @@ fn read_with_ffmpeg(
             (format!("format={formats},extractplanes=y,{scale},format=gray"), "pgm", Channels::Gray)
         }
         Pixels::Color => ("format=rgb24".into(), "ppm", Channels::Rgb),
-Pixels::Thumbnail => ("scale=96:96:flags=area,format=rgb24".into(), "ppm", Channels::Rgb),
+        Pixels::Thumbnail => ("scale=96:96:flags=area,format=rgb24".into(), "ppm", Channels::Rgb),
     };
     let select = format!("select='not(between(t-prev_selected_t,0,{SHORTEST_FRAME_S}))'");
-    let filters = format!("settb=AVTB,{select},{FILTER}=checksum=0,{filters}");
+    let trim =
+        if how == Start::ByDecoding { format!("trim=start={start:.4},") } else { String::new() };
+    let filters = format!("settb=AVTB,{trim}{select},{FILTER}=checksum=0,{filters}");
     let after = [
         "-vf",
         &filters,
@@ -187,7 +215,13 @@ Pixels::Thumbnail => ("scale=96:96:flags=area,format=rgb24".into(), "ppm", Chann
     ];
 
     let (logged, stamps) = mpsc::channel();
-    let on_log = move |line: &str| stamp(line).into_iter().for_each(|stamp| _ = logged.send(stamp));
+    let is_garbled = Arc::new(AtomicBool::new(false));
+    let mut may_start_over = sought > 0.0 && sought < LONGEST_RUN_UP_S;
+    let flag = is_garbled.clone();
+    let on_log = move |line: &str| {
+        flag.fetch_or(line.contains("error while decoding"), Relaxed);
+        stamp(line).into_iter().for_each(|stamp| _ = logged.send(stamp));
+    };
     let mut pipe = BufReader::new(TrackPipe::start(source, "V:0", &before, &after, on_log)?);
     while let Some(picture) = next_picture(&mut pipe, channels).map_err(Error::io(source.name()))? {
         // A frame is logged before it is written, so the wait is only for the thread that reads the log.
@@ -195,11 +229,14 @@ Pixels::Thumbnail => ("scale=96:96:flags=area,format=rgb24".into(), "ppm", Chann
             let reason = "ffmpeg gave a frame without its time".into();
             return Err(Error::Undecodable { path: source.name().into(), reason });
         };
+        if std::mem::take(&mut may_start_over) && is_garbled.load(Relaxed) {
+            return Ok(Outcome::BadSeek);
+        }
         if let Some(time) = time {
-            sink(Frame { time: (start + time).max(0.0), size, picture })?;
+            sink(Frame { time: (sought + time).max(0.0), size, picture })?;
         }
     }
-    pipe.into_inner().finish()
+    pipe.into_inner().finish().map(|()| Outcome::Read)
 }
 
 /// The time, if it has one, and the displayed size of the frame that a line of the log tells of.

@@ -24,7 +24,9 @@ pub(super) fn means(luma: &Plane) -> Plane<f32> {
 
 #[inline(always)]
 fn cell_means(luma: &Plane) -> Plane<f32> {
-    let edges = |length: usize| -> [usize; SIDE + 1] { std::array::from_fn(|n| (n * length + SIDE / 2) / SIDE) };
+    let edges = |length: usize| -> [usize; SIDE + 1] {
+        std::array::from_fn(|n| (n * length + SIDE / 2) / SIDE)
+    };
     let (columns, rows) = (edges(luma.width()), edges(luma.height()));
     let mut means = Plane::new(SIDE, SIDE);
     let mut sums = vec![0u32; luma.width()];
@@ -65,9 +67,9 @@ pub(super) fn change(a: &Plane<f32>, b: &Plane<f32>) -> f32 {
             }
         }
         for x in 0..tiles {
-            let [a, b, aa, bb, ab] = columns.each_ref().map(|sums| {
-                sums[x * TILE..][..TILE].iter().sum::<f32>() / (TILE * TILE) as f32
-            });
+            let [a, b, aa, bb, ab] = columns
+                .each_ref()
+                .map(|sums| sums[x * TILE..][..TILE].iter().sum::<f32>() / (TILE * TILE) as f32);
             let spread = aa - a * a + bb - b * b;
             let unlike = (spread - 2.0 * (ab - a * b)) / (spread + FLAT);
             total += (unlike.min(1.0) - UNCHANGED).max(0.0);

@@ -2,7 +2,6 @@
 //! pictures agree; this notices what has come or gone in between.
 
 use crate::align::{Area, Fit, Pattern, Point, Target, Warp};
-use crate::fragment::knob;
 use crate::pixels::Pyramid;
 
 /// Cells on a side, and points on a side of a cell.
@@ -12,6 +11,12 @@ const POINTS: usize = 3;
 const NOISE: f32 = 1.0;
 /// Two looks say nothing of each other unless they have this share of their cells in common.
 const COMMON: f32 = 0.85;
+
+/// How unlike a place may be that shows the same, and one that is to be known by its look alone.
+const SAME: f32 = 0.1;
+const UNMOVED: f32 = 0.04;
+/// The mean difference, in grey levels, of a place in other light.
+const OTHER_LIGHT: f32 = 12.0;
 
 /// The mean tones of a grid over an area of the pattern; NaN where there is no picture.
 pub(super) struct Look(pub [f32; SIDE * SIDE]);
@@ -51,7 +56,8 @@ impl Look {
             };
             between(row(y), row(y.ceil()), y)
         };
-        let mean = |cell| Self::points(area, cell).map(tone).sum::<f32>() / (POINTS * POINTS) as f32;
+        let mean =
+            |cell| Self::points(area, cell).map(tone).sum::<f32>() / (POINTS * POINTS) as f32;
         Self(std::array::from_fn(mean))
     }
 
@@ -79,9 +85,12 @@ impl Look {
         if count <= COMMON * self.beside(self).count() as f32 {
             return 1.0;
         }
-        let mean = |term: &dyn Fn([f32; 2]) -> f32| self.beside(other).map(|cell| term(cell.1)).sum::<f32>() / count;
+        let mean = |term: &dyn Fn([f32; 2]) -> f32| {
+            self.beside(other).map(|cell| term(cell.1)).sum::<f32>() / count
+        };
         let centre = [mean(&|tones| tones[0]), mean(&|tones| tones[1])];
-        let product = |a: usize, b: usize| mean(&|tones| (tones[a] - centre[a]) * (tones[b] - centre[b]));
+        let product =
+            |a: usize, b: usize| mean(&|tones| (tones[a] - centre[a]) * (tones[b] - centre[b]));
         let explained = product(0, 1).max(0.0).powi(2) / (product(1, 1) + 1e-3);
         let own = product(0, 0) + 1e-3;
         ((own - explained - NOISE.min(0.1 * own)) / own).max(0.0)
@@ -101,9 +110,18 @@ impl Likeness {
         Self { look: Look::of_frame(frame, &fit.warp, &area), warp: fit.warp, area }
     }
 
+    /// Whether another frame shows just the same at the same place, in much the same light.
+    pub fn stays_in(&self, frame: &Target) -> bool {
+        let other = Look::of_frame(frame, &self.warp, &self.area);
+        let apart: f32 =
+            self.look.beside(&other).map(|(_, [own, other])| (own - other).abs()).sum();
+        apart <= OTHER_LIGHT * (SIDE * SIDE) as f32 && self.look.unlike(&other) <= UNMOVED
+    }
+
     /// Whether another frame shows the same, at the same place or where `moved` has it.
     pub fn is_in(&self, frame: &Target, moved: Option<&Fit>) -> bool {
-        let is_at = |warp: &Warp| self.look.unlike(&Look::of_frame(frame, warp, &self.area)) <= knob("SAME", 0.1) as f32;
+        let is_at =
+            |warp: &Warp| self.look.unlike(&Look::of_frame(frame, warp, &self.area)) <= SAME;
         is_at(&self.warp)
             || moved.is_some_and(|fit| {
                 let [from, to] = [self.warp, fit.warp].map(|warp| warp.apply(self.area.centre()));
@@ -118,7 +136,8 @@ pub(super) fn tone_map(pairs: &[[f32; 2]]) -> (f32, f32) {
     for _ in 0..8 {
         let total: f32 = weights.iter().sum();
         let mean = |term: &dyn Fn([f32; 2]) -> f32| {
-            pairs.iter().zip(&weights).map(|(&pair, weight)| weight * term(pair)).sum::<f32>() / total
+            pairs.iter().zip(&weights).map(|(&pair, weight)| weight * term(pair)).sum::<f32>()
+                / total
         };
         let (own, other) = (mean(&|pair| pair[0]), mean(&|pair| pair[1]));
         // A flat picture says nothing of gain, which then stays near 1.
@@ -148,13 +167,17 @@ mod tests {
             own.unlike(&Look::of_frame(&frame, &warp, &pattern.area()))
         };
         assert!(unlike(luma.resized(240, 240).map(|tone| tone / 2 + 30), 0.0) < 0.01);
-        assert!(unlike(Plane::from_fn(96, 96, |x, y| if x < 20 { 0 } else { luma.at(x, y) }), 0.0) > 0.2);
+        assert!(
+            unlike(Plane::from_fn(96, 96, |x, y| if x < 20 { 0 } else { luma.at(x, y) }), 0.0)
+                > 0.2
+        );
         assert_eq!(unlike(luma, 30.0), 1.0);
     }
 
     #[test]
     fn a_caption_does_not_bend_the_tone_map() {
-        let pair = |n: u8| [if n.is_multiple_of(7) { 255.0 } else { 0.5 * f32::from(n) + 9.0 }, n.into()];
+        let pair =
+            |n: u8| [if n.is_multiple_of(7) { 255.0 } else { 0.5 * f32::from(n) + 9.0 }, n.into()];
         let (gain, bias) = tone_map(&(0..200).map(pair).collect::<Vec<_>>());
         assert!((gain - 0.5).abs() < 0.01 && (bias - 9.0).abs() < 0.5, "{gain} {bias}");
     }

@@ -23,9 +23,11 @@ const STAYS: f32 = 0.3;
 pub(super) fn likely_times(site: &Site, track: &Track, pattern: &Pattern) -> Result<Vec<f64>> {
     let Link { view, fit } = site.links[0];
     let area = Fit { is_partial: false, ..fit }.pattern_area();
-    let (own, kept) = (Look::of_pattern(pattern, &area), Look::of_frame(&site.frame(view)?, &fit.warp, &area));
+    let (own, kept) =
+        (Look::of_pattern(pattern, &area), Look::of_frame(&site.frame(view)?, &fit.warp, &area));
     let (gain, bias) = tone_map(&own.beside(&kept).map(|cell| cell.1).collect::<Vec<_>>());
-    let in_frame = area.size() * fit.warp.shape_at(area.centre()).scale.powi(2) / Area::of_size(fit.target_size).size();
+    let in_frame = area.size() * fit.warp.shape_at(area.centre()).scale.powi(2)
+        / Area::of_size(fit.target_size).size();
     let share = (Look::POINT_SHARE * in_frame) as f32 * (SIDE * SIDE) as f32;
     // How much of each cell the piece covers, and the change that it shows there.
     let mut cells = BTreeMap::<usize, (f32, f32)>::new();
@@ -45,7 +47,8 @@ pub(super) fn likely_times(site: &Site, track: &Track, pattern: &Pattern) -> Res
         };
         cells.iter().map(of_cell).sum()
     };
-    let mut ranked: Vec<(f32, f64)> = track.times.iter().enumerate().map(|(frame, &time)| (cost(frame), time)).collect();
+    let mut ranked: Vec<(f32, f64)> =
+        track.times.iter().enumerate().map(|(frame, &time)| (cost(frame), time)).collect();
     ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
     Ok(ranked.into_iter().map(|(_, time)| time).collect())
 }
@@ -55,7 +58,8 @@ pub(super) fn span_of(run: &[Link], video: &Video, track: &Track) -> Result<Time
     let (first, last) = (run[0], run[run.len() - 1]);
     let has_left = |link: Link, shown: usize, gone: usize| {
         let area = link.fit.area();
-        let [[left, top], [right, bottom]] = [area.low, area.high].map(|at| cell_at(at, link.fit.target_size));
+        let [[left, top], [right, bottom]] =
+            [area.low, area.high].map(|at| cell_at(at, link.fit.target_size));
         let change = move |frame: usize| -> f32 {
             let cells = (top..=bottom).flat_map(|y| (left..=right).map(move |x| y * SIDE + x));
             cells.map(|cell| (track.tone(frame, cell) - track.tone(shown, cell)).abs()).sum()
@@ -63,14 +67,21 @@ pub(super) fn span_of(run: &[Link], video: &Video, track: &Track) -> Result<Time
         let most = STAYS * change(gone);
         move |frame: &usize| change(*frame) > most
     };
-    let mut span = TimeRange { start: video.span(first.view)?.start, end: video.span(last.view)?.end };
+    let mut span =
+        TimeRange { start: video.span(first.view)?.start, end: video.span(last.view)?.end };
     if first.view > video.frames.start {
-        let (gone, shown) = (frame_of(video, track, first.view - 1)?, frame_of(video, track, first.view)?);
-        span.start = span.start.min(track.time((gone..shown).rfind(has_left(first, shown, gone)).unwrap_or(gone) + 1));
+        let (gone, shown) =
+            (frame_of(video, track, first.view - 1)?, frame_of(video, track, first.view)?);
+        span.start = span
+            .start
+            .min(track.time((gone..shown).rfind(has_left(first, shown, gone)).unwrap_or(gone) + 1));
     }
     if last.view + 1 < video.frames.end {
-        let (shown, gone) = (frame_of(video, track, last.view)?, frame_of(video, track, last.view + 1)?);
-        span.end = (shown + 1..gone).find(has_left(last, shown, gone)).map_or(span.end, |frame| track.time(frame));
+        let (shown, gone) =
+            (frame_of(video, track, last.view)?, frame_of(video, track, last.view + 1)?);
+        span.end = (shown + 1..gone)
+            .find(has_left(last, shown, gone))
+            .map_or(span.end, |frame| track.time(frame));
     }
     Ok(span)
 }

@@ -5,7 +5,6 @@ use std::ops::Range;
 use super::look::tone_map;
 use super::track::{SIDE, Track};
 use crate::align::{Area, Fit};
-use crate::fragment::knob;
 
 /// Fewer shared cells say too little.
 const FEWEST_CELLS: usize = 4;
@@ -13,6 +12,10 @@ const FEWEST_CELLS: usize = 4;
 const INSIDE: f64 = 0.9;
 /// A frame is taken to be shown this long before its time, which is rounded.
 const EARLY_S: f64 = 0.012;
+/// The variance of a cell that is mere noise, in grey levels squared.
+const NOISE: f32 = 0.003;
+/// What a difference counts for if it stays the same over time.
+const STILL_WEIGHT: f32 = 0.02;
 /// The most lags that are scored on a whole passage.
 const LAGS: usize = 2000;
 
@@ -62,10 +65,16 @@ impl Overlay {
             Area::around([corner(0), corner(1)])
         };
         let weights = |cell: usize| {
-            let whole = Area::around(cell_of(fit.target_size, SIDE, cell).corners().map(|at| back.apply(at)));
+            let whole = Area::around(
+                cell_of(fit.target_size, SIDE, cell).corners().map(|at| back.apply(at)),
+            );
             let area = whole.intersection(&shown);
-            let share = |own| (cell_of(fit.pattern_size, side, own).intersection(&area).size() / area.size()) as f32;
-            let shares = (0..side * side).map(|own| (own, share(own))).filter(|share| share.1 > 0.0);
+            let share = |own| {
+                (cell_of(fit.pattern_size, side, own).intersection(&area).size() / area.size())
+                    as f32
+            };
+            let shares =
+                (0..side * side).map(|own| (own, share(own))).filter(|share| share.1 > 0.0);
             (area.size() > INSIDE * whole.size()).then(|| (cell, shares.collect()))
         };
         let cells: Vec<_> = (0..SIDE * SIDE).filter_map(weights).collect();
@@ -74,7 +83,9 @@ impl Overlay {
 
     /// The shared cells as a frame of the clip shows them.
     pub fn of_clip(&self, clip: &Track, frame: usize) -> Vec<f32> {
-        let tone = |shares: &[(usize, f32)]| shares.iter().map(|&(own, share)| share * clip.tone(frame, own)).sum();
+        let tone = |shares: &[(usize, f32)]| {
+            shares.iter().map(|&(own, share)| share * clip.tone(frame, own)).sum()
+        };
         self.cells.iter().map(|(_, shares)| tone(shares)).collect()
     }
 
@@ -86,7 +97,8 @@ impl Overlay {
     /// Fits gain and bias so that `tones` of the clip are the video's at `time`, captions aside.
     pub fn calibrate(&mut self, tones: &[f32], video: &Track, time: f64) {
         let stored = self.of_video(video, video.at(time + EARLY_S));
-        let pairs: Vec<[f32; 2]> = tones.iter().zip(stored).map(|(&own, other)| [own, other]).collect();
+        let pairs: Vec<[f32; 2]> =
+            tones.iter().zip(stored).map(|(&own, other)| [own, other]).collect();
         (self.gain, self.bias) = tone_map(&pairs);
     }
 
@@ -94,9 +106,13 @@ impl Overlay {
     pub fn closeness(&self, tones: &[f32], video: &Track, time: f64) -> f32 {
         let count = tones.len() as f32;
         let mean = tones.iter().sum::<f32>() / count;
-        let tolerance = 2.0 + 0.2 * tones.iter().map(|tone| (tone - mean).abs()).sum::<f32>() / count;
+        let tolerance =
+            2.0 + 0.2 * tones.iter().map(|tone| (tone - mean).abs()).sum::<f32>() / count;
         let stored = self.of_video(video, video.at(time + EARLY_S));
-        let misses = tones.iter().zip(stored).map(|(tone, other)| (tone - self.gain * other - self.bias).abs());
+        let misses = tones
+            .iter()
+            .zip(stored)
+            .map(|(tone, other)| (tone - self.gain * other - self.bias).abs());
         1.0 - misses.map(|miss| (miss / tolerance).min(2.0)).sum::<f32>() / count
     }
 
@@ -105,7 +121,9 @@ impl Overlay {
         let tones: Vec<Vec<f32>> = frames.clone().map(|frame| self.of_clip(clip, frame)).collect();
         let times = &clip.times[frames];
         // A still has no entries in the video, so lags are tried at the moment of most change.
-        let change = |at: usize| tones[at].iter().zip(&tones[at - 1]).map(|(a, b)| (a - b).abs()).sum::<f32>();
+        let change = |at: usize| {
+            tones[at].iter().zip(&tones[at - 1]).map(|(a, b)| (a - b).abs()).sum::<f32>()
+        };
         let pivot = (1..tones.len()).max_by(|&a, &b| change(a).total_cmp(&change(b))).unwrap_or(0);
         let limits = [-times[0], video.end - times[times.len() - 1]];
         let (least, most) = (limits[0].min(limits[1]) - 0.1, limits[0].max(limits[1]) + 0.1);
@@ -118,42 +136,62 @@ impl Overlay {
         lags.dedup();
         lags.sort_by(|a, b| b.0.total_cmp(&a.0));
         lags.truncate(LAGS);
-        let mut timings: Vec<Timing> = lags.iter().filter_map(|lag| self.timing(&tones, times, video, lag.1)).collect();
+        let mut timings: Vec<Timing> =
+            lags.iter().filter_map(|lag| self.timing(&tones, times, video, lag.1)).collect();
         timings.sort_by(|a, b| a.error.total_cmp(&b.error));
         timings
     }
 
     /// Compares each cell's course in time. What stays the same in a cell counts little, since
     /// resampling or a caption may cause it, and each cell has its own noise.
-    fn timing(&self, tones: &[Vec<f32>], times: &[f64], video: &Track, lag_s: f64) -> Option<Timing> {
+    fn timing(
+        &self,
+        tones: &[Vec<f32>],
+        times: &[f64],
+        video: &Track,
+        lag_s: f64,
+    ) -> Option<Timing> {
         let cells = self.cells.len();
         let (mut sums, mut count) = ([(); 5].map(|()| vec![0.0f32; cells]), 0.0);
         let mut stored = vec![0.0; cells];
-        for (own, time) in tones.iter().zip(times).filter(|(_, time)| (-EARLY_S..video.end).contains(&(*time + lag_s))) {
+        for (own, time) in tones
+            .iter()
+            .zip(times)
+            .filter(|(_, time)| (-EARLY_S..video.end).contains(&(*time + lag_s)))
+        {
             let others = self.of_video(video, video.at(time + lag_s + EARLY_S));
-            stored.iter_mut().zip(others).for_each(|(out, tone)| *out = self.gain * tone + self.bias);
+            stored
+                .iter_mut()
+                .zip(others)
+                .for_each(|(out, tone)| *out = self.gain * tone + self.bias);
             let [a, b, aa, bb, ab] = sums.each_mut().map(|sum| &mut sum[..cells]);
             // Measuring from the first frame keeps the sums small enough for `f32`.
             let (own, base, stored) = (&own[..cells], &tones[0][..cells], &stored[..cells]);
             for n in 0..cells {
                 let (x, y) = (own[n] - base[n], stored[n] - base[n]);
-                (a[n], b[n], aa[n], bb[n], ab[n]) = (a[n] + x, b[n] + y, aa[n] + x * x, bb[n] + y * y, ab[n] + x * y);
+                (a[n], b[n], aa[n], bb[n], ab[n]) =
+                    (a[n] + x, b[n] + y, aa[n] + x * x, bb[n] + y * y, ab[n] + x * y);
             }
             count += 1.0;
         }
         if count == 0.0 {
             return None;
         }
-        let (floor, still) = (knob("EPS", 0.003) as f32, knob("LAM", 0.02) as f32);
+
         let (mut error, mut motion, mut unshared) = (0.0, 0.0, 0.0);
         for n in 0..cells {
             let [a, b, aa, bb, ab] = sums.each_ref().map(|sum| sum[n] / count);
             let both = (aa - a * a + bb - b * b).max(0.0);
             let apart = (both - 2.0 * (ab - a * b)).max(0.0);
-            error += (floor + apart + still * (a - b).powi(2)).ln();
+            error += (NOISE + apart + STILL_WEIGHT * (a - b).powi(2)).ln();
             (motion, unshared) = (motion + both, unshared + apart);
         }
         let mean = |sum: f32| sum / cells as f32;
-        Some(Timing { lag_s, error: (mean(error) / 2.0).exp(), motion: mean(motion), unshared: mean(unshared) })
+        Some(Timing {
+            lag_s,
+            error: (mean(error) / 2.0).exp(),
+            motion: mean(motion),
+            unshared: mean(unshared),
+        })
     }
 }

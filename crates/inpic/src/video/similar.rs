@@ -94,10 +94,14 @@ fn sample(source: &Source, side: usize, longest_s: f64) -> Result<(Vec<Picture>,
         }
         Ok(())
     };
-    let end = frames::read(source, Request { span: frames::ALL, pixels: Pixels::Thumbnail }, &mut |frame| {
-        [view.width, view.height] = frame.size;
-        shown.replace(frame.picture).map_or(Ok(()), |picture| show_until(frame.time, &picture))
-    })?;
+    let end = frames::read(
+        source,
+        Request { span: frames::ALL, pixels: Pixels::Thumbnail },
+        &mut |frame| {
+            [view.width, view.height] = frame.size;
+            shown.replace(frame.picture).map_or(Ok(()), |picture| show_until(frame.time, &picture))
+        },
+    )?;
     shown.map_or(Ok(()), |picture| show_until(end, &picture))?;
     Ok((steps, View { time: Some(TimeRange { start: 0.0, end }), ..view }))
 }

@@ -9,6 +9,9 @@ use crate::align::{Fit, Pattern, Target, align};
 use crate::fragment::{Candidate, preview};
 use crate::store::{ContentHash, Part};
 
+/// So many kept frames on either side are looked at for a piece that does not move.
+const NEAR: usize = 100;
+
 /// A kept frame, and where the piece lies in it.
 #[derive(Clone, Copy)]
 pub(super) struct Link {
@@ -23,7 +26,8 @@ impl Link {
 
     /// Whether both lay the pattern at one place of the frame, however much of it agrees.
     fn is_level_with(&self, other: &Self) -> bool {
-        let [own, other] = [self, other].map(|link| Fit { is_partial: false, ..link.fit }.area().rounded());
+        let [own, other] =
+            [self, other].map(|link| Fit { is_partial: false, ..link.fit }.area().rounded());
         own.iou(&other) > 0.85
     }
 }
@@ -31,7 +35,7 @@ impl Link {
 /// The kept frames of one video that show a piece at one place, or through which it moves.
 pub(super) struct Site<'a> {
     parts: &'a [Part],
-    part: usize,
+    pub part: usize,
     pub content: ContentHash,
     pub video: Video<'a>,
     /// Best first, and never empty.
@@ -39,19 +43,25 @@ pub(super) struct Site<'a> {
 }
 
 /// The sites of some candidates, best first.
-pub(super) fn sites<'a>(parts: &'a [Part], pattern: &Pattern, candidates: &[Candidate]) -> Result<Vec<Site<'a>>> {
+pub(super) fn sites<'a>(
+    parts: &'a [Part],
+    pattern: &Pattern,
+    candidates: &[Candidate],
+) -> Result<Vec<Site<'a>>> {
     let mut followed = HashMap::<(usize, usize), Vec<Fit>>::new();
     let mut videos = BTreeMap::<ContentHash, Vec<Site>>::new();
     for &Candidate { part, view, fit, .. } in candidates {
-        if followed.get(&(part, view)).is_some_and(|fits| fits.iter().any(|known| known.collides(&fit))) {
+        if followed
+            .get(&(part, view))
+            .is_some_and(|fits| fits.iter().any(|known| known.collides(&fit)))
+        {
             continue;
         }
-        let segment = &parts[part].segment;
-        let (content, video) = (segment.content(view)?, Video::around(segment, view)?);
-        let mut site = Site { parts, part, content, video, links: vec![Link { view, fit }] };
-        site.follow(pattern)?;
-        site.links.iter().for_each(|link| followed.entry((part, link.view)).or_default().push(link.fit));
-        let others = videos.entry(content).or_default();
+        let site = Site::new(parts, pattern, part, Link { view, fit })?;
+        site.links
+            .iter()
+            .for_each(|link| followed.entry((part, link.view)).or_default().push(link.fit));
+        let others = videos.entry(site.content).or_default();
         match others.iter_mut().find(|other| other.links[0].is_level_with(&site.links[0])) {
             Some(other) => other.links.extend(site.links),
             None => others.push(site),
@@ -67,7 +77,16 @@ pub(super) fn sites<'a>(parts: &'a [Part], pattern: &Pattern, candidates: &[Cand
     Ok(sites)
 }
 
-impl Site<'_> {
+impl<'a> Site<'a> {
+    /// The site of a fit that holds near a kept frame.
+    pub fn new(parts: &'a [Part], pattern: &Pattern, part: usize, link: Link) -> Result<Self> {
+        let segment = &parts[part].segment;
+        let (content, video) = (segment.content(link.view)?, Video::around(segment, link.view)?);
+        let mut site = Self { parts, part, content, video, links: vec![link] };
+        site.follow(pattern)?;
+        Ok(site)
+    }
+
     /// The stored pixels of a kept frame.
     pub fn frame(&self, view: usize) -> Result<Target> {
         Ok(preview(self.parts, self.part, view)?.0)
@@ -82,7 +101,8 @@ impl Site<'_> {
             let mut last = first.fit;
             for view in way {
                 let frame = self.frame(view)?;
-                let attempt = |from: &Fit| align(pattern, &frame, &from.guess()).filter(Fit::is_plausible);
+                let attempt =
+                    |from: &Fit| align(pattern, &frame, &from.guess()).filter(Fit::is_plausible);
                 let Some(fit) = attempt(&last).or_else(|| attempt(&first.fit)) else { break };
                 self.links.push(Link { view, fit });
                 last = fit;
@@ -97,17 +117,35 @@ impl Site<'_> {
         level > 1 && 2 * level > self.links.len()
     }
 
+    /// Whether a kept frame has the piece elsewhere and fits about as well, as in a slow pan. No
+    /// frame is then known to be the best until those have been seen too.
+    pub fn drifts(&self) -> bool {
+        let best = &self.links[0];
+        self.links
+            .iter()
+            .any(|link| link.evidence() > 0.85 * best.evidence() && !link.is_level_with(best))
+    }
+
     /// The runs of kept frames that show what `frame` shows under `fit`, each in order of time.
     /// Between them the piece is hidden, changed or away.
     pub fn runs_like(&self, frame: &Target, fit: &Fit) -> Result<Vec<Vec<Link>>> {
         // Stored pixels are few, so the frame must be as blurred as they are.
         let stored = self.frame(self.links[0].view)?;
-        let blurred = frame.luma.resized([stored.luma.level(0).width(), stored.luma.level(0).height()]);
+        let blurred =
+            frame.luma.resized([stored.luma.level(0).width(), stored.luma.level(0).height()]);
         let likeness = Likeness::new(&Target::new(blurred, frame.size), fit);
         let mut alike = Vec::new();
         for link in &self.links {
             if likeness.is_in(&self.frame(link.view)?, Some(&link.fit)) {
                 alike.push(*link);
+            }
+        }
+        // A piece with little detail cannot be aligned on stored pixels, but its place can be compared.
+        let (view, frames) = (self.links[0].view, &self.video.frames);
+        let near = view.saturating_sub(NEAR).max(frames.start)..frames.end.min(view + NEAR);
+        for view in near.filter(|&view| self.links.iter().all(|link| link.view != view)) {
+            if likeness.stays_in(&self.frame(view)?) {
+                alike.push(Link { view, fit: *fit });
             }
         }
         alike.sort_by_key(|link| link.view);

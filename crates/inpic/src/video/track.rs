@@ -51,7 +51,8 @@ impl Track {
         let (mut track, mut cells) = (Self::new(SIDE), [0; SIDE * SIDE]);
         for view in views {
             for entry in segment.record(view)?.as_chunks::<ENTRY>().0 {
-                let time = f64::from(u32::from_le_bytes([entry[0], entry[1], entry[2], entry[3]])) / 1e3;
+                let time =
+                    f64::from(u32::from_le_bytes([entry[0], entry[1], entry[2], entry[3]])) / 1e3;
                 apply(entry, &mut cells);
                 if track.times.last().is_some_and(|&last| last >= time) {
                     track.cells.truncate(track.cells.len() - cells.len());
@@ -62,7 +63,11 @@ impl Track {
             }
             track.end = segment.view(view)?.time.map_or(0.0, |time| time.end);
         }
-        if track.times.is_empty() { Err(segment.corrupt("a video has no frames")) } else { Ok(track) }
+        if track.times.is_empty() {
+            Err(segment.corrupt("a video has no frames"))
+        } else {
+            Ok(track)
+        }
     }
 
     /// The frame that is shown at a time, or the nearest one.
@@ -112,16 +117,21 @@ impl Writer {
     pub fn push(&mut self, time: f64, grid: &Plane<f32>) {
         let mut tolerance = if self.entries.is_empty() { -1 } else { 1 };
         loop {
-            let errors: [i32; SIDE * SIDE] =
-                std::array::from_fn(|n| (grid.data()[n] * UNITS + 0.5) as i32 - i32::from(self.cells[n]));
+            let errors: [i32; SIDE * SIDE] = std::array::from_fn(|n| {
+                (grid.data()[n] * UNITS + 0.5) as i32 - i32::from(self.cells[n])
+            });
             if errors.iter().all(|error| error.abs() <= tolerance) {
                 return;
             }
             let mut entry = [0; ENTRY];
             entry[..4].copy_from_slice(&((time * 1e3).round() as u32).to_le_bytes());
-            let mut put = |number: usize, nibble: i32| entry[4 + number / 2] |= (nibble as u8) << (4 * (number % 2));
+            let mut put = |number: usize, nibble: i32| {
+                entry[4 + number / 2] |= (nibble as u8) << (4 * (number % 2))
+            };
             for (y, row) in errors.chunks(SIDE).enumerate() {
-                let shift = (0..15).find(|shift| row.iter().all(|error| 2 * error.abs() < 15 << shift)).unwrap_or(15);
+                let shift = (0..15)
+                    .find(|shift| row.iter().all(|error| 2 * error.abs() < 15 << shift))
+                    .unwrap_or(15);
                 put(y, shift);
                 for (x, error) in row.iter().enumerate() {
                     put(SIDE + y * SIDE + x, ((error + (1 << shift >> 1)) >> shift) + 8);
@@ -155,7 +165,9 @@ mod tests {
         for frame in 0..1500 {
             grids.push(match frame % 50 {
                 0 => Plane::from_fn(SIDE, SIDE, |_, _| rng.f32() * 255.0),
-                _ => grids[frame - 1].map(|tone| (tone + 0.4 * (rng.f32() - 0.5)).clamp(0.0, 255.0)),
+                _ => {
+                    grids[frame - 1].map(|tone| (tone + 0.4 * (rng.f32() - 0.5)).clamp(0.0, 255.0))
+                }
             });
             writer.push(frame as f64 / 25.0, &grids[frame]);
         }

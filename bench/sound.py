@@ -65,7 +65,17 @@ def gather(music: Path, speech: Path, work: Path) -> None:
         rates, parts = zip(*(wavfile.read(phrases[i]) for i in group), strict=True)
         talk = work / ("outside" if n == 7 else "inside") / f"talk{n}.mp3"
         raw = ["-f", "s16le", "-ar", str(rates[0]), "-i", "-"]
-        command = [*FFMPEG, *raw, "-ar", "44100", "-b:a", "96k", "-compression_level", "9", str(talk)]
+        command = [
+            *FFMPEG,
+            *raw,
+            "-ar",
+            "44100",
+            "-b:a",
+            "96k",
+            "-compression_level",
+            "9",
+            str(talk),
+        ]
         subprocess.run(command, input=np.concatenate(parts).tobytes(), check=True)
     for path in work.glob("*side/*"):
         np.save(work / "decoded" / f"{path.name}.npy", decode(path))

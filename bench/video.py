@@ -96,7 +96,9 @@ class Video:
         return all(is_in(frame[y : y + h, x : x + w]) or is_in(frame) for frame in frames)
 
 
-def moments(videos: list[Video], count: int, room_s: float, rng: random.Random) -> dict[Video, list[int]]:
+def moments(
+    videos: list[Video], count: int, room_s: float, rng: random.Random
+) -> dict[Video, list[int]]:
     """Frames with `room_s` seconds after them, every moment being as likely as any other."""
     room = {video: max(0.0, video.times[-1] - room_s) for video in videos}
     drawn = defaultdict(list)
@@ -105,7 +107,9 @@ def moments(videos: list[Video], count: int, room_s: float, rng: random.Random) 
     return drawn
 
 
-def make_pieces(videos: list[Video], kind: str, out: Path, count: int, rng: random.Random) -> list[Truth]:
+def make_pieces(
+    videos: list[Video], kind: str, out: Path, count: int, rng: random.Random
+) -> list[Truth]:
     """Pieces that are not blank, of the kind that `out` is named for."""
     out.mkdir(parents=True, exist_ok=True)
     truths: list[Truth] = []
@@ -122,7 +126,9 @@ def make_pieces(videos: list[Video], kind: str, out: Path, count: int, rng: rand
     return truths
 
 
-def make_absent(videos: list[Video], photos: list[Path], out: Path, count: int, rng: random.Random) -> list[Truth]:
+def make_absent(
+    videos: list[Video], photos: list[Path], out: Path, count: int, rng: random.Random
+) -> list[Truth]:
     """Pieces of other videos, and as many of photos."""
     truths = make_pieces(videos, "scaled", out, count // 2, rng)
     for n in range(len(truths), count):
@@ -170,7 +176,9 @@ def is_right(truth: Truth, hit: Hit, video: Video) -> bool:
 
 def measure(truths: list[Truth], videos: dict[str, Video], db: Path, misses: bool) -> list[str]:
     """A row of the table for queries of one kind."""
-    found = run(INPIC, "find", Path(truths[0].query).parent, "--db", db, "--json", codes=[0, 1, 2, 3])
+    found = run(
+        INPIC, "find", Path(truths[0].query).parent, "--db", db, "--json", codes=[0, 1, 2, 3]
+    )
     hits: dict[str, list[Hit]] = defaultdict(list)
     for hit in map(json.loads, found.stdout.splitlines()):
         hits[hit["query"]].append(hit)
@@ -214,7 +222,11 @@ def main() -> None:
     work, photos = args.work.resolve(), pictures(args.outside)
     work.mkdir(exist_ok=True)
     inside, outside = (
-        [Video(p, work) for p in sorted(folder.iterdir()) if p.is_file() and p.resolve() not in photos]
+        [
+            Video(p, work)
+            for p in sorted(folder.iterdir())
+            if p.is_file() and p.resolve() not in photos
+        ]
         for folder in (args.inside, args.outside)
     )
     out = work / f"queries-{args.seed}-{args.pieces}-{args.clips}"
@@ -228,7 +240,9 @@ def main() -> None:
             make_clips(inside, out / "clips", args.clips, rng),
         ]
         (out / "truth.json").write_text(json.dumps([list(map(asdict, kind)) for kind in made]))
-    kinds = [[Truth(**row) for row in kind] for kind in json.loads((out / "truth.json").read_text())]
+    kinds = [
+        [Truth(**row) for row in kind] for kind in json.loads((out / "truth.json").read_text())
+    ]
 
     publish(args.page, "video-index", table(["measure", "result"], index(inside, work / "db")))
     by_name = {video.path.name: video for video in inside}

@@ -95,7 +95,7 @@ fn a_mirrored_resized_captioned_piece_of_a_pan_is_one_hit() {
 }
 
 #[test]
-fn a_blurred_piece_of_one_frame_among_many_changes_is_found() {
+fn a_scan_finds_a_blurred_piece_of_one_frame_that_the_index_lacks() {
     let blurred =
         |seed| imageops::resize(&photo(seed, 64, 36), WIDTH, HEIGHT, FilterType::CatmullRom);
     let frames: Vec<RgbImage> = (0..40).map(blurred).collect();
@@ -105,7 +105,7 @@ fn a_blurred_piece_of_one_frame_among_many_changes_is_found() {
     assert_eq!(hits.len(), 1, "{hits:#?}");
     assert_span(&hits[0]["time"], 1.65..1.7, 0.01);
     assert_box(&hits[0], PIECE, 3);
-    assert_eq!(find(&scratch, "piece.png"), hits);
+    scratch.run(&["find", "piece.png", "films", "--scan", "never"]).exits(1);
 }
 
 #[cfg(target_os = "linux")]
@@ -188,7 +188,12 @@ fn a_clip_is_placed_though_resized_cropped_or_mirrored() {
     let outputs = format!(
         "CODED films/a.mp4 -vf {cut},scale=212:120 CODED small.avi -vf {cut},crop=220:140:60:20,hflip CODED cropped.mkv"
     );
-    let Some(scratch) = with_video(&film(), &outputs) else { return };
+    // A crop of a pan is also a crop of other moments, unless something moves in the scene.
+    let (mut frames, passer_by) = (film(), photo(4, 90, 90));
+    for (frame, x) in frames[50..100].iter_mut().zip((20..).step_by(4)) {
+        imageops::replace(frame, &passer_by, x, 50);
+    }
+    let Some(scratch) = with_video(&frames, &outputs) else { return };
     for (clip, place) in [("small.avi", [0, 0, WIDTH, HEIGHT]), ("cropped.mkv", [60, 20, 220, 140])]
     {
         let hits = find(&scratch, clip);

@@ -23,7 +23,7 @@ const DETAIL_MEGAPIXELS: f64 = 0.12;
 const SKETCH_SAMPLES: f64 = 2000.0;
 /// For kept frames and signatures, and for sketches. Sound adds 3,000 bytes a second, and 100 MB an
 /// hour is 27,800.
-const KEPT: Budget = Budget { bytes_a_second: 14_500.0, price: 0.08 };
+const KEPT: Budget = Budget { bytes_a_second: 14_000.0, price: 0.08 };
 const SKETCHED: Budget = Budget { bytes_a_second: 5_200.0, price: 0.025 };
 /// Decoding around a moment reaches at least and at most this far.
 pub(super) const REACH_S: Range<f64> = 0.6..2.0;

@@ -175,20 +175,34 @@ fn cheapest<S: Simd>(simd: S, tones: &Plane, thumbnail: &Thumbnail) -> (f32, [us
     let mut values = vec![0.0; tones.data().len() + 16];
     values.iter_mut().zip(tones.data()).for_each(|(value, &tone)| *value = tone.into());
     let (zero, mut best) = (f32x16::splat(simd, 0.0), (f32::INFINITY, [0; 2]));
-    for y in 0..=tones.height() - down {
+    // The sums down each column of the rows under the thumbnail. They are whole numbers, so exact.
+    let (mut sums, mut squared) = (vec![0.0; width + 16], vec![0.0; width + 16]);
+    for bottom in 0..tones.height() {
+        let mut add = |row: usize, sign: f32| {
+            let (row, sums, squared) =
+                (&values[row * width..][..width], &mut sums[..width], &mut squared[..width]);
+            for x in 0..width {
+                sums[x] += sign * row[x];
+                squared[x] += sign * row[x] * row[x];
+            }
+        };
+        add(bottom, 1.0);
+        let Some(y) = (bottom + 1).checked_sub(down) else { continue };
+        if y > 0 {
+            add(y - 1, -1.0);
+        }
         for x in (0..=width - across).step_by(16) {
             let (mut product, mut sum, mut squares) = (zero, zero, zero);
+            for column in 0..across {
+                sum += simd::load(simd, &sums, x + column);
+                squares += simd::load(simd, &squared, x + column);
+            }
             for row in 0..down {
-                let line = &values[(y + row) * width + x..][..across + 15];
-                let (mut row_product, mut row_sum, mut row_squares) = (zero, zero, zero);
-                for (window, &weight) in line.windows(16).zip(thumbnail.shape.row(row)) {
-                    let tone = f32x16::from_slice(simd, window);
-                    row_product += tone * weight;
-                    row_sum += tone;
-                    row_squares += tone * tone;
+                let (line, mut of_row) = (&values[(y + row) * width + x..][..across + 15], zero);
+                for (column, &weight) in thumbnail.shape.row(row).iter().enumerate() {
+                    of_row += simd::load(simd, line, column) * weight;
                 }
-                (product, sum, squares) =
-                    (product + row_product, sum + row_sum, squares + row_squares);
+                product += of_row;
             }
             let (product, sum, squares): ([f32; 16], [f32; 16], [f32; 16]) =
                 (product.into(), sum.into(), squares.into());

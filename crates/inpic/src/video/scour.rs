@@ -22,10 +22,12 @@ use crate::{Error, Progress, Result, TimeRange, timeline};
 
 /// The most stored frames that are ranked: about twenty minutes of lively video.
 const MOST_RANKED: usize = 6000;
-/// A stored frame is worth decoding around if its best [`Spot::cost`] is below this.
-const LIKELY: f32 = 0.25;
+/// A stored frame is worth decoding around if its best [`Spot::cost`] is below the first, or is below
+/// the second and among the least three.
+const LIKELY: f32 = 0.12;
+const PLAUSIBLE: f32 = 0.25;
 /// The most windows that are decoded.
-const MOST_WINDOWS: usize = 6;
+const MOST_WINDOWS: usize = 5;
 /// A spot in a decoded frame is aligned if it costs less than this, and is among the best so many.
 const PROMISING: f32 = 0.08;
 const ALIGNED: usize = 6;
@@ -140,8 +142,9 @@ impl<'a> Scour<'a> {
             Ok((spot.map_or(f32::INFINITY, |spot| spot.cost), part, view))
         });
         let mut ranked: Vec<_> = costs.collect::<Result<_>>()?;
-        ranked.retain(|entry| entry.0 < LIKELY);
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let plausible = ranked.partition_point(|entry| entry.0 < PLAUSIBLE).min(3);
+        ranked.truncate(ranked.partition_point(|entry| entry.0 < LIKELY).max(plausible));
         Ok(ranked.into_iter().map(|(_, part, view)| (part, view)).collect())
     }
 

@@ -20,10 +20,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import INPIC, folder_bytes, publish, run, table
 from numpy.typing import NDArray
 from scipy import signal
 from scipy.io import wavfile
+
+from common import INPIC, folder_bytes, publish, run, table
 
 Samples = NDArray[np.float32]
 

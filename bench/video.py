@@ -21,10 +21,11 @@ from typing import Any
 
 import cv2
 import numpy as np
-from common import INPIC, folder_bytes, pictures, publish, run, table
-from make_queries import KINDS, MIN_CONTRAST, Box, cut, draw_query
 from numpy.typing import NDArray
 from PIL import Image
+
+from common import INPIC, folder_bytes, pictures, publish, run, table
+from make_queries import KINDS, MIN_CONTRAST, Box, cut, draw_query
 from score import MIN_IOU, iou
 
 Hit = dict[str, Any]

@@ -259,7 +259,7 @@ fn changes(shape: &Plane<f32>) -> ([Vec<f32>; 3], [[f32; 3]; 3]) {
     };
     let flat = vec![((width * height) as f32).sqrt().recip(); width * height];
     let (mut basis, mut mix) = (vec![flat, shape.data().to_vec()], [[0.0; 3]; 3]);
-    for motion in 0..3 {
+    for motion in [0, 1, 2] {
         let mut change = Plane::from_fn(width, height, |x, y| slopes(x, y)[motion]).into_vec();
         for (number, known) in basis.iter().enumerate() {
             let share = dot(&change, known);

@@ -96,7 +96,9 @@ def cost_table(results: dict[str, Result]) -> str:
 
     def cell(result: Result, field: str) -> str:
         value = getattr(result, field)
-        return f"{value:.1f}" + ("" if result is ours else f" ({value / getattr(ours, field):.1f}×)")
+        return f"{value:.1f}" + (
+            "" if result is ours else f" ({value / getattr(ours, field):.1f}×)"
+        )
 
     fields = ["index_ms", "query_ms", "index_kb"]
     rows = [[name, *(cell(result, field) for field in fields)] for name, result in results.items()]

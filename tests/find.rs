@@ -122,6 +122,15 @@ fn each_relation_is_named() {
 }
 
 #[test]
+fn a_picture_of_tiles_finds_itself() {
+    let scratch = Scratch::new();
+    let board = GrayImage::from_fn(800, 600, |x, y| Luma([(150 + (x / 8 + y / 8) % 2 * 60) as u8]));
+    scratch.save("photos/board.png", &board);
+    scratch.save("query.png", &board);
+    assert_eq!(find(&scratch, "query.png", &[]).exits(0).json()[0]["relation"], "identical");
+}
+
+#[test]
 fn a_collage_gives_each_source_with_its_own_box() {
     let (scratch, photos) = library(9);
     let mut collage = RgbImage::new(600, 450);

@@ -25,6 +25,7 @@ mod geometry;
 mod hit;
 mod json;
 mod pixels;
+mod query;
 mod sheet;
 mod simd;
 mod store;

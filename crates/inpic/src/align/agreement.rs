@@ -36,9 +36,7 @@ pub(crate) struct Agreement {
     pub count: f64,
     /// How many cells' worth of detail it holds.
     pub cells: f64,
-    /// Its share of the cells that both sides have.
-    pub share: f64,
-    /// The share of those cells that lie outside it and show something else.
+    /// The share of the cells that both sides have that lie outside it and show something else.
     pub contradicted: f64,
 }
 
@@ -163,7 +161,7 @@ pub(super) fn agreement(patch: &Patch) -> Option<Agreement> {
         cells: (detail * detail / (round.peaks + 1e-6) * std::f32::consts::FRAC_PI_2)
             .min(round.n)
             .into(),
-        share: (inside.n / all).into(),
+
         contradicted: (against / all).into(),
         tone: (spread(inside.tp, inside.t, inside.p) / (of_pattern * of_target).sqrt()).into(),
         count: inside.n.into(),

@@ -41,7 +41,7 @@ impl Fit {
             round: correlation,
 
             cells,
-            share: 1.0,
+
             contradicted: 0.0,
             tone: correlation,
             count: cells,

@@ -159,8 +159,7 @@ impl<'a> Alignment<'a> {
     fn bends(&self, window: &Area) -> bool {
         Patch::new(self.target, window, &self.warp, GROWTH).is_some_and(|mut patch| {
             patch.lay(self.pattern, &self.warp, self.negative);
-            step(&patch, &self.warp, self.freedom)
-                .is_some_and(|(_, moved)| moved > crate::fragment::knob("BENT", BENT))
+            step(&patch, &self.warp, self.freedom).is_some_and(|(_, moved)| moved > BENT)
         })
     }
 
@@ -195,12 +194,8 @@ impl<'a> Alignment<'a> {
                 self.warp = start;
                 let near =
                     self.look(&agreeing.grown(agreeing.sides().map(|side| side * 0.15)), cells, 3)?;
-                let share = near.area.size() / overlap.size();
-                Agreement {
-                    share,
-                    contradicted: whole.map_or(1.0, |seen| seen.contradicted),
-                    ..near
-                }
+
+                Agreement { contradicted: whole.map_or(1.0, |seen| seen.contradicted), ..near }
             }
         };
         Some(Fit {

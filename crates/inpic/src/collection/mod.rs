@@ -2,6 +2,7 @@
 //!
 //! Each kind of search adds its own methods to [`Collection`], in its own module.
 
+mod columns;
 mod examine;
 mod exclude;
 mod info;
@@ -21,6 +22,7 @@ use std::sync::{Arc, Mutex};
 pub use crate::store::{Cause, ColumnInfo, Damage, Problem};
 use crate::store::{Root, Roots, Store};
 use crate::{Error, Result};
+pub(crate) use columns::standard_columns;
 pub use info::{Info, LeftOut, RootInfo};
 pub use progress::{Notice, Progress, Summary};
 pub use update::UpdateOptions;

@@ -11,6 +11,7 @@ use super::examine::Target;
 use super::exclude::{self, Excludes};
 use super::pipeline::Pipeline;
 use super::queue::Queue;
+use super::standard_columns;
 use super::survey::{Differences, Survey};
 use super::{Collection, Scope};
 use crate::fragment::MOST_MEGAPIXELS;
@@ -18,7 +19,7 @@ use crate::store::{
     Catalogue, Cause, Column, ColumnId, Commit, Folder, Presence, Root, Roots, Settings, Snapshot,
     Tidiness, is_unplugged, path_from_bytes,
 };
-use crate::{Error, Notice, Progress, Result, Summary, find};
+use crate::{Error, Notice, Progress, Result, Summary};
 
 /// The settings that an update may change. The index remembers them.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -84,7 +85,7 @@ impl Collection {
 
     /// Brings the columns of `find` up to date.
     pub(super) fn fill(&self, roots: &Roots, progress: &dyn Progress) -> Result<Summary> {
-        let columns = find::columns(self.detail());
+        let columns = standard_columns(self.detail());
         let columns: Vec<_> = columns.iter().map(|column| column.as_ref() as &dyn Column).collect();
         self.refresh(roots, &self.targets(&columns, progress)?, progress)
     }
@@ -259,7 +260,7 @@ impl Collection {
 /// A column of `find` that this release and detail have no use for makes way for its successor.
 fn add_columns(commit: &Commit, columns: &[&dyn Column]) -> Result<Vec<ColumnId>> {
     let standard: Vec<_> =
-        find::columns(commit.settings()?.detail).iter().map(|column| column.id()).collect();
+        standard_columns(commit.settings()?.detail).iter().map(|column| column.id()).collect();
     if columns.iter().any(|column| standard.contains(&column.id())) {
         for (id, _) in commit.standard_columns()?.iter().filter(|old| !standard.contains(&old.1)) {
             commit.drop_column(*id)?;

@@ -4,7 +4,7 @@ use super::bend::Bend;
 use super::luma::{Comparison, Luma};
 use crate::Relation;
 use crate::align::{Agreement, Area, Census, Fit};
-use crate::find::Occurrence;
+use crate::query::Occurrence;
 
 /// The bends and the drift, in cells, that each add 1 to a link's flaw. A moving camera seldom
 /// stays upright by chance, but often only turns, so a turned copy has less room.

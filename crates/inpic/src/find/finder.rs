@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::timed::{self, Recordings};
+use super::timed::Recordings;
 use super::{Found, Haystack, Options, Query, Scan, indexed, inset, sweep};
-use crate::fragment::Fragments;
+use crate::collection::standard_columns;
 use crate::media::{Kind, Source};
 use crate::store::{Column, Snapshot};
 use crate::{Collection, Error, Hit, Progress, Result, Scope};
@@ -14,18 +14,11 @@ use crate::{Collection, Error, Hit, Progress, Result, Scope};
 /// The working size of a picture that is searched on its own.
 const LONE_DETAIL_MEGAPIXELS: f64 = 4.0;
 
-/// What an index keeps of every file for `find`, still pictures first.
-pub(crate) fn columns(detail_megapixels: f64) -> Vec<Box<dyn Column>> {
-    let mut columns = timed::columns();
-    columns.insert(0, Box::new(Fragments { detail_megapixels }));
-    columns
-}
-
 impl Collection {
     /// A finder for the files in `scope`, whose paths are brought up to date first.
     pub fn finder(&self, scope: &Scope, progress: &dyn Progress) -> Result<Finder> {
         let detail_megapixels = self.detail();
-        let columns = columns(detail_megapixels);
+        let columns = standard_columns(detail_megapixels);
         let columns: Vec<&dyn Column> = columns.iter().map(AsRef::as_ref).collect();
         let mut snapshots = self.prepare(scope, &columns, progress)?;
         Ok(Finder {
@@ -131,6 +124,9 @@ fn in_pictures(
     progress: &dyn Progress,
 ) -> Result<Found> {
     let mut indexed = indexed::search(haystack, query, options.strict_color, progress)?;
+    if let Some(located) = haystack.own_copy(query)? {
+        indexed.found.add(located);
+    }
     let unscanned = sweep::sweep(haystack, query, options, &mut indexed, progress)?;
     inset::scan(haystack, query, options, &mut indexed, progress)?;
     Ok(Found {

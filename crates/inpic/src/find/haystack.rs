@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use super::{Located, Occurrence, Query};
+use crate::align::{Fit, Warp};
 use crate::fragment::{Fragments, LAYOUT};
 use crate::media::{Source, Tones};
-use crate::store::{Column, ContentHash, Part, Segment, Snapshot};
-use crate::{Picture, Result};
+use crate::store::{Column, ContentHash, Part, Segment, Snapshot, View};
+use crate::{Picture, Relation, Result};
 
 /// Described pictures, and the way to their own pixels.
 pub(crate) struct Haystack<'a> {
@@ -57,6 +59,27 @@ impl<'a> Haystack<'a> {
             }
             Origin::Lone(source, _) => vec![source.name().into()],
         })
+    }
+
+    /// The query's own bytes, if they are among the files. Anchors miss a picture that is all
+    /// stripes or tiles, even whole.
+    pub(super) fn own_copy(&self, query: &Query) -> Result<Option<Located>> {
+        let (Origin::Stored(snapshot), Some(content)) = (&self.origin, query.content()) else {
+            return Ok(None);
+        };
+        let files = snapshot.files(content)?;
+        if files.is_empty() {
+            return Ok(None);
+        }
+        let size @ [width, height] = query.pattern.size();
+        let (same, area) = (Warp::scaled([1.0; 2], [0.0; 2]), query.pattern.area());
+        let occurrence = Occurrence {
+            fit: Fit::upright(same, area, 1.0, area.size(), [size; 2]),
+            score: 1.0,
+            relation: Relation::Identical,
+            confirmed: files.iter().any(|file| file.open().is_ok()),
+        };
+        Ok(Some(Located { content, view: View { width, height, ..View::default() }, occurrence }))
     }
 
     /// Runs `work` on the pages of a content, which are none if no file with it can be read.

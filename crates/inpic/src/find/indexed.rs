@@ -5,11 +5,11 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::confirm::confirm;
 use super::{ColorCheck, Haystack, Located, Occurrence, Occurrences, Query, Stats};
 use crate::align::{Fit, Target};
 use crate::fragment::{Candidate, Search};
 use crate::media::Tones;
+use crate::query::confirm;
 use crate::store::{ContentHash, View};
 use crate::{Picture, Progress, Relation, Result};
 

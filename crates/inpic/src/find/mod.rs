@@ -13,26 +13,19 @@
 //! # Ok::<(), inpic::Error>(())
 //! ```
 
-mod confirm;
 mod finder;
-mod found;
 mod haystack;
 mod indexed;
 mod inset;
 mod occurrences;
-mod options;
-mod query;
 mod reach;
 mod show;
 mod sweep;
 mod timed;
 
-pub(crate) use confirm::{ColorCheck, Occurrence};
-pub(crate) use finder::columns;
+use crate::query::{ColorCheck, Occurrence, Query};
+pub use crate::query::{Found, Options, Scan, Stats};
 pub use finder::{Finder, locate};
-pub use found::{Found, Stats};
 pub(crate) use haystack::Haystack;
-pub(crate) use occurrences::{Located, Occurrences};
-pub use options::{Options, Scan};
-pub(crate) use query::Query;
+use occurrences::{Located, Occurrences};
 pub use show::{SHOWN_HITS, aligned, hit_picture, show};

@@ -30,9 +30,9 @@ pub fn show<'a>(hits: impl IntoIterator<Item = (&'a Picture, &'a Hit)>) -> Pictu
 pub fn hit_picture(hit: &Hit) -> Result<Picture> {
     let source = Source::open(&hit.path)?;
     if let Some(time) = hit.time {
-return crate::video::frame_at(&source, time.start);
-}
-let page = hit.page.unwrap_or(1);
+        return crate::video::frame_at(&source, time.start);
+    }
+    let page = hit.page.unwrap_or(1);
     let picture = source.pictures(Tones::Color)?.get(page.saturating_sub(1) as usize).cloned();
     picture.ok_or_else(|| Error::Invalid(format!("{} has no page {page}", hit.path.display())))
 }

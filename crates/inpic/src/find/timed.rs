@@ -2,13 +2,8 @@
 
 use super::{Found, Options, Query};
 use crate::media::{Kind, Source};
-use crate::store::{Column, Snapshot};
+use crate::store::Snapshot;
 use crate::{Error, Progress, Result, sound, video};
-
-/// What is kept of recordings, in the order that [`Recordings::new`] takes their snapshots.
-pub(super) fn columns() -> Vec<Box<dyn Column>> {
-    vec![Box::new(sound::Sounds), Box::new(video::Videos)]
-}
 
 /// The sound and video in scope.
 pub(super) struct Recordings {

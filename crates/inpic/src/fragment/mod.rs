@@ -16,4 +16,4 @@ mod vote;
 pub(crate) use among::{proposals_among, proposals_within};
 pub(crate) use column::{Fragments, LAYOUT, backgrounds, describe, preview_only};
 pub(crate) use levels::MOST_MEGAPIXELS;
-pub(crate) use search::{Candidate, Search, Work, knob, preview};
+pub(crate) use search::{Candidate, Search, Work, preview};

@@ -62,7 +62,7 @@ pub(super) fn pairs_into(
     pairs: &mut Vec<Pair>,
 ) -> Result<()> {
     let reach = reach.among(parts.iter().map(Part::in_scope).sum());
-let mut nearest = Nearest::new(reach.neighbours + 1);
+    let mut nearest = Nearest::new(reach.neighbours + 1);
     let (mut leaves, mut lists, mut found) = (Vec::new(), Vec::new(), Vec::new());
     let keys: Vec<_> = (first as u32..)
         .zip(&probes[first..])
@@ -85,8 +85,8 @@ let mut nearest = Nearest::new(reach.neighbours + 1);
         lists.iter().take(ahead).for_each(|list| simd::prefetch(list.planes));
         for (i, &(probe, (_, flipped))) in keys.iter().enumerate() {
             nearest.clear();
-            dispatch!(simd::level(), simd => for slot in i * reach.leaves..(i + 1) * reach.leaves {
-                            let table = leaves[slot].table(simd);
+            dispatch!(simd::level(), simd => for (slot, leaf) in leaves.iter().enumerate().skip(i * reach.leaves).take(reach.leaves) {
+                let table = leaf.table(simd);
                             for (number, part) in (slot * parts.len()..).zip(parts) {
                                 if let Some(later) = lists.get(number + ahead) { simd::prefetch(later.planes); }
             let list = &lists[number];

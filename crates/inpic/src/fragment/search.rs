@@ -12,15 +12,6 @@ use crate::Result;
 use crate::align::{Area, Fit, PLAUSIBLE, Pattern, Point, Target, align_given};
 use crate::store::Part;
 
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    static KNOBS: std::sync::LazyLock<HashMap<String, f64>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    KNOBS.get(name).copied().unwrap_or(default)
-}
-
 /// One batch of probes, and the proposals that they make.
 #[derive(Clone, Copy)]
 struct Round {

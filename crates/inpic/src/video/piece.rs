@@ -14,8 +14,8 @@ use super::scour::{Scour, Trace};
 use super::site::{Link, Site, sites};
 use super::track::Track;
 use crate::align::{Fit, Target};
-use crate::find::{ColorCheck, Found, Occurrence, Options, Query, Scan, Stats};
 use crate::media::Source;
+use crate::query::{ColorCheck, Found, Occurrence, Options, Query, Scan, Stats};
 use crate::store::{ContentHash, Snapshot};
 use crate::{Error, Hit, Matched, Progress, Result, TimeRange, timeline};
 

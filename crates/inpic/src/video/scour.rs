@@ -14,9 +14,9 @@ use super::frames::{self, Pixels, Request};
 use super::glance::{Glance, Spot, best_spot};
 use super::site::Site;
 use crate::align::{Pattern, Target, align_given};
-use crate::find::{Scan, Stats};
 use crate::fragment::preview;
 use crate::media::Source;
+use crate::query::{Scan, Stats};
 use crate::store::Snapshot;
 use crate::{Error, Progress, Result, TimeRange, timeline};
 

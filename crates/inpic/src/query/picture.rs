@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use crate::align::Pattern;
-use crate::media::{Source, Tones};
+use crate::media::{Format, Source, Tones};
+use crate::store::ContentHash;
 use crate::{Error, Picture, Rect, Result};
 
 /// Grey levels that a query must span, unless its outline is its detail.
@@ -32,6 +33,13 @@ impl<'a> Query<'a> {
             return Err(Error::TooLittleDetail);
         }
         Ok(Self { source, region, pattern, color: OnceLock::new() })
+    }
+
+    /// The name of its bytes in an index, if it is all of a file of one page.
+    pub fn content(&self) -> Option<ContentHash> {
+        let is_file = self.source.format() != Format::Pixels;
+        let is_all = self.region.is_none() && self.source.pictures(Tones::Luma).ok()?.len() == 1;
+        (is_file && is_all).then(|| self.source.hash().ok().map(ContentHash))?
     }
 
     /// The query in colour.

@@ -23,7 +23,7 @@ pub struct Options {
 }
 
 impl Options {
-    pub(super) fn validate(&self) -> Result<()> {
+    pub(crate) fn validate(&self) -> Result<()> {
         if (0.0..=1.0).contains(&self.min_score) {
             return Ok(());
         }

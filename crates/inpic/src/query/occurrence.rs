@@ -99,7 +99,7 @@ impl Occurrence {
 }
 
 /// Aligns a candidate again on `target`, the luma of `picture`. `None` if it does not hold.
-pub(super) fn confirm(
+pub(crate) fn confirm(
     query: &Query,
     picture: &Picture,
     target: &Target,

@@ -179,3 +179,20 @@ fn indexes_leave_most_of_a_large_collection_unread() {
         assert!(work.settled < 2_000, "{work:?}");
     }
 }
+
+#[test]
+fn an_engine_that_is_asked_often_sorts_its_columns() {
+    let mut random = Rng::with_seed(9);
+    let (measure, all) = (Measure::default(), pictures(&mut random, 9));
+    let (recipe, probe) = probe(&measure, &all[0], |ruler| Plan::new(ruler, &Pattern::default()));
+    let packed = all.iter().map(|p| recipe.packing.pack(&recipe.values(p, 0), View::default()));
+    let packed: Vec<_> = packed.collect();
+    let views = |content: usize| vec![packed[content].clone(); if content == 0 { 1 } else { 400 }];
+    let contents: Vec<_> = (0..9).map(|n| (ContentHash([n as u8; 32]), views(n))).collect();
+    let segment = Segment::in_memory(recipe.layout(), &contents).unwrap();
+    let engine = Engine::new(vec![Shelf::new(segment.into(), |_| true)]);
+    let goal = Goal { threshold: Some(0.0), ..Goal::default() };
+    let answers: Vec<_> = (0..=200).map(|_| engine.search(&probe, &goal).unwrap()).collect();
+    assert_eq!([0, 200].map(|n| answers[n].1.index), [Index::Columns, Index::Sorted]);
+    assert!(answers.iter().all(|(found, _)| found.len() == 1 && *found == answers[0].0));
+}

@@ -90,6 +90,16 @@ fn what_is_left_out_is_counted_and_listed_by_cause() {
     scratch.run(&["find", "pieces/0.png", "photos"]).exits(0).says("left out: ");
 }
 
+/// The fuzzer made this file, which the `tiff` crate panics on.
+#[test]
+fn a_decoder_that_panics_costs_one_file() {
+    let scratch = Scratch::new();
+    scratch.write("photos/-first.tif", include_bytes!("fuzzed.tif"));
+    scratch.fill("photos", 0..1);
+    let summary = scratch.index(&["photos", "-j", "1"]);
+    assert_eq!((&summary["indexed"], &summary["left_out"]), (&json!(1), &json!({"damaged": 1})));
+}
+
 #[test]
 fn what_cannot_be_read_is_named_and_tried_again() {
     let scratch = Scratch::new();

@@ -7,15 +7,19 @@ find.py PICTURES --absent OTHER_PICTURES [--sizes] [--page docs/benchmarks.md --
 import argparse
 import json
 import random
+import re
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import cv2
+from PIL import Image
+
 from common import INPIC, folder_bytes, pictures, publish, run, table
 from make_queries import KINDS, Box, cut, draw_query, random_box
-from PIL import Image
 
 HERE = Path(__file__).resolve().parent
 SIZES = [32, 48, 64, 96, 128, 192, 256]
@@ -30,6 +34,8 @@ class Result:
     index_ms: float
     query_ms: float
     index_kb: float
+    # The share of a query that goes to decoding the files that it confirms hits on.
+    confirming: float = 0.0
 
 
 def make_queries(folder: Path, absent: Path, out: Path, per_kind: int, seed: int) -> int:
@@ -65,15 +71,19 @@ def make_squares(folder: Path, out: Path, seed: int) -> None:
                 print(json.dumps(row), file=truth)
 
 
-def run_inpic(folder: Path, sets: list[Path], count: int, db: Path, *flags: str) -> Result:
+def run_inpic(folder: Path, sets: list[Path], count: int, db: Path) -> Result:
     index = run(INPIC, "index", folder, "--db", db, "-j", 1)
     # A square of plain sky may be refused as blank, which makes the exit code 2 and is a miss.
-    find = partial(run, INPIC, "find", "--db", db, "--json", "-j", 1, *flags, codes=range(4))
+    find = partial(run, INPIC, "find", "--db", db, "--json", "--stats", "-j", 1, codes=range(4))
     finds = [find(queries) for queries in sets]
     stored = len(pictures(folder))
     hits = "".join(found.stdout for found in finds)
     query_ms = 1e3 * finds[0].cpu_s / count
-    return Result(hits, 1e3 * index.cpu_s / stored, query_ms, folder_bytes(db) / 1e3 / stored)
+    decoding, total = re.findall(r"(?:confirm: \d+, in|total:) ([\d.]+) ms", finds[0].stderr)
+    size_kb = folder_bytes(db) / 1e3 / stored
+    return Result(
+        hits, 1e3 * index.cpu_s / stored, query_ms, size_kb, float(decoding) / float(total)
+    )
 
 
 def run_peer(name: str, folder: Path, sets: list[Path], work: Path) -> Result:
@@ -105,6 +115,22 @@ def cost_table(results: dict[str, Result]) -> str:
     return table(["cost", "indexing, ms a picture", "mean query, ms", "index, KB a picture"], rows)
 
 
+def floors(folder: Path, results: dict[str, Result]) -> str:
+    """How much of inpic's time no method could save."""
+    cv2.setNumThreads(1)
+    ours, files, start = results["inpic"], pictures(folder), time.process_time()
+    for path in files:
+        cv2.imread(str(path))
+    decode_ms = 1e3 * (time.process_time() - start) / len(files)
+    rest_ms = ours.query_ms * (1 - ours.confirming)
+    peers = [result.query_ms for result in results.values() if result is not ours]
+    lead = f", {min(peers) / rest_ms:.1f}× faster than the faster peer" if peers else ""
+    return (
+        f"Indexing costs {ours.index_ms / decode_ms:.2f}× OpenCV's decoding alone. Without the"
+        f" decoding for confirmation a query takes {rest_ms:.2f} ms{lead}.\n"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("pictures", type=Path)
@@ -126,11 +152,10 @@ def main() -> None:
         peers = {name.upper(): run_peer(name, args.pictures, sets, work) for name in args.peers}
         results = {
             "inpic": run_inpic(args.pictures, sets, count, work / "db"),
-            "inpic --scan never": run_inpic(args.pictures, sets, count, work / "b", "--scan=never"),
             **peers,
         }
         text = share_table("share right", sets[0], results) + "\n" + cost_table(results)
-        publish(args.page, args.name, text)
+        publish(args.page, args.name, text + "\n" + floors(args.pictures, results))
         if args.sizes:
             text = share_table("side, px", sets[1], results, skip="clean")
             publish(args.page, f"{args.name}-sizes", text)

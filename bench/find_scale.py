@@ -48,6 +48,7 @@ def main() -> None:
     parser.add_argument("--per-kind", type=int, default=500)
     parser.add_argument("--seed", type=int, default=101)
     parser.add_argument("--page", type=Path, help="the page whose tables to rewrite")
+    parser.add_argument("--name", default="scale", help="the name of the tables in the page")
     args = parser.parse_args()
 
     right, costs, stored = [], [], 0
@@ -58,7 +59,7 @@ def main() -> None:
             added = sum(len(pictures(folder)) for folder in folders)
             index_s, peak_mb = index(folders, db)
             stored += added
-            find = run(INPIC, "find", queries, "--db", db, "--json", "--scan=never", "-j", 1)
+            find = run(INPIC, "find", queries, "--db", db, "--json", "-j", 1)
             share = shares(queries, find.stdout)
             right.append([f"{stored:,}", *share.values()])
             figures = [1e3 * index_s / added, peak_mb, folder_bytes(db) / 1e6]
@@ -67,7 +68,7 @@ def main() -> None:
             print(right[-1], costs[-1], flush=True)
     header = ["pictures", "indexing, ms an added picture", "memory, MB", "index, MB"]
     header += ["mean query, ms", "more from a new process, ms"]
-    publish(args.page, "scale", table(["pictures", *share], right) + "\n" + table(header, costs))
+    publish(args.page, args.name, table(["pictures", *share], right) + "\n" + table(header, costs))
 
 
 if __name__ == "__main__":

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from common import pictures
 from numpy.typing import NDArray
+
+from common import pictures
 
 Pixels = NDArray[np.uint8]
 POOL = 400

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Generate pages of random text and boxes, so that the quantiser has seen screens as well as photos.
+"""Generate pages of random text and boxes, so that the quantiser has seen screens too.
 
 make_text_pages.py FONTS OUT [--count 400]
 """

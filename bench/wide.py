@@ -174,6 +174,18 @@ def recording_rows(
     yield bench.dupes()
 
 
+def second_thread(folder: Path, work: Path) -> str:
+    """How much faster two threads are than one, at the best of three runs each."""
+
+    def best(threads: int, *arguments: object) -> float:
+        is_index = arguments[0] == "index"
+        dbs = [work / (f"{threads}-{n}" if is_index else "1-0") for n in range(3)]
+        return min(run(INPIC, *arguments, "--db", db, "-j", threads).wall_s for db in dbs)
+
+    index, find = (best(1, verb, folder) / best(2, verb, folder) for verb in ["index", "find"])
+    return f"Two threads index {index:.2f}× and answer a batch {find:.2f}× as fast as one.\n"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for medium in ["pictures", "sound", "video"]:
@@ -195,7 +207,9 @@ def main() -> None:
         for name, folder in (given.split("=", 1) for given in inputs):
             with tempfile.TemporaryDirectory() as work:
                 rows += rows_of(name, Path(folder), Path(work), rng)
-    publish(args.page, "wide", table(HEADER, rows))
+    with tempfile.TemporaryDirectory() as work:
+        threads = second_thread(Path(args.pictures[0].split("=", 1)[1]), Path(work))
+    publish(args.page, "wide", f"{table(HEADER, rows)}\n{threads}")
 
 
 if __name__ == "__main__":

@@ -198,7 +198,7 @@ def outlines() -> dict[str, Image.Image]:
         ImageDraw.Draw(drawn[word]).text((4, 2), word, 255, font, stroke_width=1)
     turns = [number * math.pi / 5 for number in range(10)]
     radii = [46, 19] * 5
-    shapes = {
+    shapes: dict[str, list[tuple[float, float]]] = {
         "star": [
             (48 + r * math.sin(a), 50 - r * math.cos(a)) for a, r in zip(turns, radii, strict=True)
         ],

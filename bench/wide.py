@@ -61,7 +61,7 @@ class Bench:
 
     @contextmanager
     def served(self) -> Iterator[Client]:
-        command = [INPIC, "serve", "--db", self.db, "-j", "1"]
+        command = [str(INPIC), "serve", "--db", str(self.db), "-j", "1"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 assert server.stdout

@@ -9,7 +9,7 @@ use super::{Found, Haystack, Options, Query, Scan, indexed, inset, sweep};
 use crate::collection::standard_columns;
 use crate::media::{Kind, Source};
 use crate::store::{Column, Snapshot};
-use crate::{Collection, Error, Hit, Progress, Result, Scope};
+use crate::{Collection, Error, Hit, Progress, Relation, Result, Scope};
 
 /// The working size of a picture that is searched on its own.
 const LONE_DETAIL_MEGAPIXELS: f64 = 4.0;
@@ -61,7 +61,7 @@ impl Finder {
         let reading = started.elapsed();
         let mut found = in_pictures(&self.haystack(), &query, options, progress)?;
         // A piece whose picture is known is not worth a long look through videos.
-        let is_placed = found.hits.iter().any(|hit| hit.relation == crate::Relation::Crop);
+        let is_placed = found.hits.iter().any(|hit| hit.relation <= Relation::Crop);
         let scan = if is_placed && options.scan == Scan::Auto { Scan::Never } else { options.scan };
         let in_videos =
             self.recordings.find_picture(&query, &Options { scan, ..*options }, progress)?;

@@ -111,11 +111,10 @@ impl Column for Recipe {
 
     fn describe(&self, source: &Source) -> Result<Vec<Described>> {
         let pages = source.pictures(Tones::Color)?;
-        let describe = |(picture, number): (&Picture, u32)| {
-            let page = (pages.len() > 1).then_some(number);
-            let view = View { width: picture.width(), height: picture.height(), page, time: None };
+        let describe = |(number, picture): (usize, &Picture)| {
+            let view = View::of_page(pages, number);
             self.packing.pack(&self.values(picture, 0), view)
         };
-        Ok(pages.iter().zip(1..).map(describe).collect())
+        Ok(pages.iter().enumerate().map(describe).collect())
     }
 }

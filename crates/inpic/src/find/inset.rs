@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::indexed::Indexed;
 use super::reach::{NARROW_SIDE, is_little};
-use super::sweep::{color_check, entries, page_view};
+use super::sweep::{color_check, entries};
 use super::{Haystack, Located, Occurrence, Options, Query, Scan};
 use crate::align::{Area, Fit, Pattern, Target};
 use crate::media::Tones;
@@ -63,7 +63,7 @@ pub(super) fn scan(
         let (content, mut located) = (entry.content, Vec::new());
         haystack.with_pages(content, Tones::Color, |pages| {
             for (number, picture) in pages.iter().enumerate() {
-                let view = page_view(pages, number);
+                let view = View::of_page(pages, number);
                 let found = occurrences(picture).into_iter();
                 located.extend(found.map(|occurrence| Located { content, view, occurrence }));
             }

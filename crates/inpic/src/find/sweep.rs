@@ -122,12 +122,6 @@ pub(super) fn color_check(options: &Options) -> ColorCheck {
     if options.strict_color { ColorCheck::Strict } else { ColorCheck::Rank }
 }
 
-/// The view of the page with this number, counted from 0.
-pub(super) fn page_view(pages: &[Picture], number: usize) -> View {
-    let page = (pages.len() > 1).then_some(number as u32 + 1);
-    View { width: pages[number].width(), height: pages[number].height(), page, time: None }
-}
-
 /// The contents with a view that is wanted, smallest first.
 pub(super) fn entries(
     haystack: &Haystack,
@@ -243,7 +237,7 @@ impl Sweep<'_, '_> {
         let mut located = Vec::new();
         for (number, target, fits) in sighted {
             let Some(picture) = pages.get(*number) else { continue };
-            let view = page_view(pages, *number);
+            let view = View::of_page(pages, *number);
             let held = fits.iter().filter_map(|&fit| {
                 Occurrence::confirmed(self.query, picture, target, fit, self.color)
             });

@@ -45,10 +45,10 @@ impl Column for Fragments {
     fn describe(&self, source: &Source) -> Result<Vec<Described>> {
         let pages = source.pictures(Tones::Luma)?;
         let mut described = Vec::new();
-        for (number, picture) in (1..).zip(pages).filter(|it| it.1.bounds().area() >= FEWEST_PIXELS)
+        for (number, picture) in
+            pages.iter().enumerate().filter(|it| it.1.bounds().area() >= FEWEST_PIXELS)
         {
-            let page = (pages.len() > 1).then_some(number);
-            let view = View { width: picture.width(), height: picture.height(), page, time: None };
+            let view = View::of_page(pages, number);
             for &background in backgrounds(picture) {
                 described.push(describe(
                     picture.luma_over(background),

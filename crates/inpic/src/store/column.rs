@@ -1,7 +1,7 @@
 //! What the store keeps of a file, without knowing what it means.
 
 use crate::media::{Kind, Source, Tones};
-use crate::{Result, TimeRange};
+use crate::{Picture, Result, TimeRange};
 
 /// One kind of description, such as the anchors of pictures or one measure's trees.
 ///
@@ -41,6 +41,14 @@ pub(crate) struct View {
     pub height: u32,
     pub page: Option<u32>,
     pub time: Option<TimeRange>,
+}
+
+impl View {
+    /// The page with this number, counted from 0.
+    pub fn of_page(pages: &[Picture], number: usize) -> Self {
+        let page = (pages.len() > 1).then_some(number as u32 + 1);
+        Self { width: pages[number].width(), height: pages[number].height(), page, time: None }
+    }
 }
 
 /// What a column makes of one view.

@@ -27,12 +27,11 @@ impl Column for Trees {
 
     fn describe(&self, source: &Source) -> Result<Vec<Described>> {
         let pages = source.pictures(Tones::Color)?;
-        let describe = |(picture, number): (&Picture, u32)| {
-            let page = (pages.len() > 1).then_some(number);
-            let view = View { width: picture.width(), height: picture.height(), page, time: None };
+        let describe = |(number, picture): (usize, &Picture)| {
+            let view = View::of_page(pages, number);
             let record = stored_tree(&symbols(picture, picture.bounds())?)?;
             Ok(Described { view, record, rows: Vec::new() })
         };
-        pages.iter().zip(1..).map(describe).collect()
+        pages.iter().enumerate().map(describe).collect()
     }
 }

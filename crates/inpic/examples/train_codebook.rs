@@ -7,19 +7,17 @@
 use std::error::Error;
 
 use inpic::Plane;
-use inpic::media::{Source, Tones};
+use inpic::media::{Source, Tones, files_under};
 use rayon::prelude::*;
-use walkdir::WalkDir;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut arguments = std::env::args_os().skip(1);
     let out = arguments.next().ok_or("give the file to write, then folders of pictures")?;
-    let entries: Vec<_> = arguments
-        .flat_map(|folder| WalkDir::new(folder).sort_by_file_name())
-        .collect::<Result<_, _>>()?;
-    let pictures = entries.par_iter().filter_map(|entry| {
-        Some(Source::open(entry.path()).ok()?.picture(Tones::Luma).ok()?.luma())
-    });
+    let folders: Result<Vec<_>, _> = arguments.map(|folder| files_under(folder.as_ref())).collect();
+    let files = folders?.concat();
+    let pictures = files
+        .par_iter()
+        .filter_map(|file| Some(Source::open(file).ok()?.picture(Tones::Luma).ok()?.luma()));
     let halve = |plane: &Plane| {
         (plane.height() > 32).then(|| plane.resized(plane.width() / 2, plane.height() / 2))
     };

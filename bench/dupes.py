@@ -68,7 +68,7 @@ def phash(im: Image.Image) -> list[imagehash.ImageHash]:
 
 
 def crop_resistant(im: Image.Image) -> list[imagehash.ImageHash]:
-    return imagehash.crop_resistant_hash(im).segment_hashes
+    return list(imagehash.crop_resistant_hash(im).segment_hashes)
 
 
 def hash_distances(

@@ -15,7 +15,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ import numpy as np
 
 import inpic
 from common import INPIC, folder_bytes, pictures, publish, run, table
+from find import square
 from make_queries import draw_query, scaled
 from serve import Client
 
@@ -81,7 +82,7 @@ class Bench:
         before = folder_bytes(self.db)
         self.command(verb, self.queries[0], *flags)
         added = folder_bytes(self.db) - before
-        queries = self.queries[: 3 if "scan" in options else QUERIES]
+        queries = self.queries[: 3 if options.get("within") == "exact" else QUERIES]
         method = getattr(inpic.Collection(self.db), verb)
         route = f"{verb}?{urlencode(options)}"
         with self.served() as client:
@@ -145,14 +146,17 @@ def picture_rows(name: str, folder: Path, work: Path, rng: random.Random) -> Ite
     yield bench.search("find", lambda _: bench.query_ms + opencv_ms(sources))
     yield bench.similar()
     yield bench.similar(within="nodes")
-    yield bench.similar(within="exact", region="0,0,40,40")
+    yield bench.search("similar", lambda _: all_ms, within="exact")
     pairs = list(zip(queries, sources, strict=True))
     in_command = statistics.mean(bench.command("distance", *pair) for pair in pairs)
     in_python = statistics.mean(ms(partial(inpic.distance, *pair)) for pair in pairs)
     floor_ms = bench.query_ms + opencv_ms(sources)
     yield bench.row("distance", [None, in_command, in_python, None], floor_ms)
     if len(files) <= 10 * SAMPLE:
-        yield bench.search("find", lambda _: all_ms, scan="always", region="0,0,32,32")
+        squares = [work / f"{n}.png" for n in range(3)]
+        for path in squares:
+            draw_query(files, partial(square, 32), rng)[1].save(path)
+        yield replace(bench, queries=squares).search("find", lambda _: all_ms, scan="always")
         yield bench.dupes()
 
 

@@ -90,7 +90,8 @@ impl Reach {
         Ok(Some(if pictures <= HANDFUL && is_little(haystack)? {
             Self::ALL
         } else if Drawing::of(pattern).is_none_or(|drawing| drawing.uneven >= SPARSE_PIXELS) {
-            Self::LARGE
+            let is_held = pattern.area().size() >= HELD_SIDE * HELD_SIDE;
+            if is_held { Self::LARGE } else { Self::UNSCALED_SCREENED }
         } else if is_within(haystack, MODEST_MEGAPIXELS)? {
             Self::UNSCALED
         } else {

@@ -31,7 +31,7 @@ const QUICK: Reach = Reach { branches: 2, leaves: 3, neighbours: NEIGHBOURS };
 const ROUNDS: [Round; 3] = [
     Round { anchors: 120, scales: 7, reach: THOROUGH, patience: 3 },
     Round { anchors: 250, scales: 0, reach: THOROUGH, patience: 10 },
-    Round { anchors: 650, scales: 0, reach: QUICK, patience: 12 },
+    Round { anchors: 500, scales: 0, reach: QUICK, patience: 10 },
 ];
 /// Follows when there are several hits, for as long as it finds more.
 const COLLAGE: Round = Round { anchors: 3000, scales: 0, reach: THOROUGH, patience: 24 };

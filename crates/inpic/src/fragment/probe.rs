@@ -92,6 +92,14 @@ impl<'a> Scales<'a> {
     }
 }
 
+/// Whether a query has room for a picture inside it, on a ground of one tone that fills a fifth of it.
+pub(super) fn is_page(pattern: &Pattern) -> bool {
+    let (luma, mut counts) = (pattern.luma.level(0).data(), [0; 256]);
+    luma.iter().step_by(16).for_each(|&tone| counts[usize::from(tone)] += 16);
+    let ground = counts.windows(3).map(|near| near.iter().sum::<usize>()).max().unwrap_or(0);
+    luma.len() >= 256 * 256 && 5 * ground >= luma.len()
+}
+
 /// Whether most of the disc around `at` is inside the mask.
 fn is_solid(mask: &Plane, at: [f32; 2]) -> bool {
     let reach = RADIUS as f32 / 2.0;

@@ -6,7 +6,7 @@ use std::mem::replace;
 
 use super::nearest::{Pair, Reach, pairs_into};
 use super::preview::Preview;
-use super::probe::{Probe, Scales};
+use super::probe::{Probe, Scales, is_page};
 use super::vote::{Proposal, proposals};
 use crate::Result;
 use crate::align::{Area, Fit, PLAUSIBLE, Pattern, Point, Target, align_given};
@@ -35,6 +35,8 @@ const ROUNDS: [Round; 3] = [
 ];
 /// Follows when there are several hits, for as long as it finds more.
 const COLLAGE: Round = Round { anchors: 3000, scales: 0, reach: THOROUGH, patience: 24 };
+/// After a miss, if the query is a page. Its text has used up the anchors of the other rounds.
+const PAGE: Round = Round { anchors: 1800, scales: 0, reach: QUICK, patience: 20 };
 /// After a miss: the negative, and this for each of [`STRETCHES`].
 const RETRY: Round = Round { anchors: 60, scales: 6, reach: QUICK, patience: 10 };
 /// How much more the votes count for going on with a fit than for believing it.
@@ -120,6 +122,10 @@ impl<'a> Search<'a> {
             }
             // The pairs of hits would drown those of sources that are still to be found.
             self.pairs.retain(|pair| is_open[pair.probe as usize]);
+        }
+        if self.explained.is_empty() && is_page(self.pattern) {
+            self.look_up(scales.advance(PAGE.anchors, PAGE.scales, &|_| true), PAGE.reach)?;
+            self.verify(NEIGHBOURS, PAGE.patience, judge)?;
         }
         if self.explained.is_empty() {
             let mut probes: Vec<Probe> =

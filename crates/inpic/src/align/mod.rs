@@ -66,14 +66,30 @@ pub(crate) fn align_given(
     prior: f64,
 ) -> Option<Fit> {
     let least_odds = PROMISING - prior;
-    let affine =
-        Alignment::new(pattern, target, guess, Freedom::Affine).grow(guess.focus, least_odds)?;
+    let grown =
+        |freedom| Alignment::new(pattern, target, guess, freedom).grow(guess.focus, least_odds);
+    let affine = unless_astray(grown(Freedom::Affine), prior, || grown(Freedom::Unstretched))?;
     let slanted = Alignment::new(pattern, target, &affine.guess(), Freedom::Perspective);
     if affine.odds() + prior < MAY_BE_SLANTED || !slanted.bends(&affine.agreement.area) {
         return Some(affine);
     }
     let slanted = slanted.grow(affine.agreement.area, least_odds);
     Some(slanted.filter(|slanted| slanted.odds() > affine.odds() + 1.0).unwrap_or(affine))
+}
+
+/// Rows of text and straight edges can pull a fit out of shape. One that is stretched and doubtful,
+/// or that failed though it was likely, gives way to an `unstretched` one that is better.
+fn unless_astray(
+    fit: Option<Fit>,
+    prior: f64,
+    unstretched: impl FnOnce() -> Option<Fit>,
+) -> Option<Fit> {
+    let is_astray = fit.map_or(prior > 0.5, |fit| {
+        let stretch = fit.warp.shape_at(fit.pattern_area().centre()).stretch;
+        prior > -0.5 && stretch > 1.08 && fit.odds() < 2.0
+    });
+    let other = is_astray.then(unstretched).flatten();
+    other.into_iter().chain(fit).max_by(|a, b| a.odds().total_cmp(&b.odds()))
 }
 
 /// As [`align_given`], with no try in perspective.
@@ -90,9 +106,12 @@ pub(crate) fn align_flat(
 pub(crate) fn sharpen(pattern: &Pattern, target: &Target, fit: &Fit) -> Option<Fit> {
     let is_affine = fit.warp.0[2][..2] == [0.0; 2];
     let freedom = if is_affine { Freedom::Affine } else { Freedom::Perspective };
-    let mut alignment = Alignment::new(pattern, target, &fit.guess(), freedom);
-    alignment.look(&fit.area(), GROWTH, 4)?;
-    alignment.conclude(&fit.agreement.area, CLOSEST)
+    let sharpened = |freedom| {
+        let mut alignment = Alignment::new(pattern, target, &fit.guess(), freedom);
+        alignment.look(&fit.area(), GROWTH, 4)?;
+        alignment.conclude(&fit.agreement.area, CLOSEST)
+    };
+    unless_astray(sharpened(freedom), 0.0, || sharpened(Freedom::Unstretched))
 }
 
 /// A sharpened fit as it looks on cells twice as wide, which hide the noise of heavy compression.

@@ -21,6 +21,8 @@ const STRETCH_PRIOR: f64 = 600.0;
 /// How much a warp may bend.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Freedom {
+    /// Shift, turn and scale.
+    Unstretched,
     Affine,
     Perspective,
 }
@@ -29,10 +31,12 @@ pub(super) enum Freedom {
 pub(super) fn step(patch: &Patch, warp: &Warp, freedom: Freedom) -> Option<(Warp, f64)> {
     let half = patch.cells.map(|side| side as f64 / 2.0);
     let radius = half[0].max(half[1]);
-    let free = if freedom == Freedom::Affine { 6 } else { PARAMETERS };
+    let free = if freedom == Freedom::Perspective { PARAMETERS } else { 6 };
     let (mut matrix, mut pull) = dispatch!(simd::level(), simd => {
         normal_equations(simd, &batches(simd, patch, radius as f32), free)
     });
+
+    (0..PARAMETERS).for_each(|i| matrix[i][i] += 2.0 + 1e-3 * matrix[i][i]);
 
     let to_target = Warp::scaled([radius; 2], half).then(&patch.to_target);
     let [[a, b], [c, d]] = warp.linear_at(warp.inverse().apply(to_target.apply([0.0; 2])));
@@ -41,16 +45,14 @@ pub(super) fn step(patch: &Patch, warp: &Warp, freedom: Freedom) -> Option<(Warp
         ((a * a + b * b - c * c - d * d) / (2.0 * power), 2, 5, -1.0),
         ((a * c + b * d) / power, 3, 4, 1.0),
     ];
+    let prior = STRETCH_PRIOR * if freedom == Freedom::Unstretched { 1e3 } else { 1.0 };
     for (stretch, i, j, sign) in stretches {
         let slopes = [(i, 0.5 / radius), (j, sign * 0.5 / radius)];
         for (row, slope) in slopes {
-            pull[row] -= STRETCH_PRIOR * slope * stretch;
-            slopes
-                .iter()
-                .for_each(|&(column, other)| matrix[row][column] += STRETCH_PRIOR * slope * other);
+            pull[row] -= prior * slope * stretch;
+            slopes.iter().for_each(|&(column, other)| matrix[row][column] += prior * slope * other);
         }
     }
-    (0..PARAMETERS).for_each(|i| matrix[i][i] += 2.0 + 1e-3 * matrix[i][i]);
 
     let p = solve(matrix, pull, free)?.map(|cells| cells / radius);
     let change = Warp([[1.0 + p[2], p[3], p[0]], [p[4], 1.0 + p[5], p[1]], [-p[6], -p[7], 1.0]]);

@@ -17,6 +17,8 @@ const SHAPE_SLACK: f64 = 0.5;
 const PLACE_SLACK: f64 = 0.3;
 /// What each further anchor that agrees adds to the votes, besides its weight.
 const BONUS: f32 = 0.25;
+/// The most pairs of a cluster's links that are tried as the start of its map.
+const MOST_TRIALS: usize = 24;
 /// The most proposals for one picture, for each neighbour that a probe may have.
 const SEEDS_PER_NEIGHBOUR: usize = 6;
 
@@ -163,12 +165,21 @@ fn votes(members: &mut [Link]) -> f32 {
 /// The affine map that suits a cluster best, fitted again without the links that it misses most.
 fn guess(members: &[Link]) -> Guess {
     let mut weights: Vec<f64> = members.iter().map(|link| f64::from(link.pair.weight)).collect();
-    let mut warp = least_squares(members, &weights);
     let miss = |warp: &Warp, link: &Link| {
         let [x, y] = warp.apply(link.from);
         ((x - link.to.at[0]).powi(2) + (y - link.to.at[1]).powi(2))
             / (link.to.step[0] * link.to.step[1])
     };
+    // Repeats, such as rows of text, smear a cluster. A map through two of its links may suit more.
+    let support = |warp: &Warp| {
+        let near = members.iter().filter(|link| miss(warp, link) < 1.0);
+        near.map(|link| link.pair.weight).sum::<f32>()
+    };
+    let (first, second) = members.split_at(members.len() / 2);
+    let pairs = first.iter().zip(second).step_by(first.len() / MOST_TRIALS + 1);
+    let starts = pairs.filter_map(|(a, b)| through(a, b)).chain([least_squares(members, &weights)]);
+    let best = starts.map(|warp| (support(&warp), warp)).max_by(|a, b| a.0.total_cmp(&b.0));
+    let (_, mut warp) = best.expect("the least squares are among them");
     for _ in 0..if members.len() > 2 { 4 } else { 0 } {
         for (weight, link) in weights.iter_mut().zip(members) {
             *weight = f64::from(link.pair.weight) / (1.0 + miss(&warp, link));
@@ -182,6 +193,16 @@ fn guess(members: &[Link]) -> Guess {
         [disc.low, disc.high]
     });
     Guess { warp, focus: Area::around(discs), negative: members[0].manner[1] }
+}
+
+/// The unstretched map through the points of two links, if they lie far enough apart to fix it.
+fn through(a: &Link, b: &Link) -> Option<Warp> {
+    let flip = if a.manner[0] { -1.0 } else { 1.0 };
+    let (x, y) = (flip * (b.from[0] - a.from[0]), b.from[1] - a.from[1]);
+    let (u, v) = (b.to.at[0] - a.to.at[0], b.to.at[1] - a.to.at[1]);
+    let [cos, sin] = [u * x + v * y, v * x - u * y].map(|part| part / (x * x + y * y));
+    let is_apart = u.hypot(v) > RADIUS as f64 * a.to.step[0] && cos.is_finite();
+    is_apart.then(|| Warp::through([[flip * cos, -sin], [flip * sin, cos]], a.from, a.to.at))
 }
 
 /// Each link pins its point, and pulls the linear part as would points a few samples from it.

@@ -146,13 +146,15 @@ def picture_rows(name: str, folder: Path, work: Path, rng: random.Random) -> Ite
     yield bench.search("find", lambda _: bench.query_ms + opencv_ms(sources))
     yield bench.similar()
     yield bench.similar(within="nodes")
-    yield bench.search("similar", lambda _: all_ms, within="exact")
     pairs = list(zip(queries, sources, strict=True))
     in_command = statistics.mean(bench.command("distance", *pair) for pair in pairs)
     in_python = statistics.mean(ms(partial(inpic.distance, *pair)) for pair in pairs)
     floor_ms = bench.query_ms + opencv_ms(sources)
     yield bench.row("distance", [None, in_command, in_python, None], floor_ms)
     if len(files) <= 10 * SAMPLE:
+        # A query of several megapixels takes too long to be repeated so often.
+        if all_ms / len(files) < 10:
+            yield bench.search("similar", lambda _: all_ms, within="exact")
         squares = [work / f"{n}.png" for n in range(3)]
         for path in squares:
             draw_query(files, partial(square, 32), rng)[1].save(path)
@@ -194,6 +196,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for medium in ["pictures", "sound", "video"]:
         parser.add_argument(f"--{medium}", nargs="*", default=[], metavar="NAME=FOLDER")
+    parser.add_argument("--threads", type=Path, help="pictures to time a second thread on")
     parser.add_argument("--seed", type=int, default=101)
     parser.add_argument("--page", type=Path, help="the page whose table to rewrite")
     args = parser.parse_args()
@@ -211,9 +214,11 @@ def main() -> None:
         for name, folder in (given.split("=", 1) for given in inputs):
             with tempfile.TemporaryDirectory() as work:
                 rows += rows_of(name, Path(folder), Path(work), rng)
-    with tempfile.TemporaryDirectory() as work:
-        threads = second_thread(Path(args.pictures[0].split("=", 1)[1]), Path(work))
-    publish(args.page, "wide", f"{table(HEADER, rows)}\n{threads}")
+    if rows:
+        publish(args.page, "wide", table(HEADER, rows))
+    if args.threads:
+        with tempfile.TemporaryDirectory() as work:
+            publish(args.page, "threads", second_thread(args.threads, Path(work)))
 
 
 if __name__ == "__main__":

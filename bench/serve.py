@@ -9,7 +9,9 @@ import json
 import statistics
 import subprocess
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
@@ -35,6 +37,18 @@ class Client:
         response = self.connection.getresponse()
         body, end = response.read(), time.perf_counter()
         return response.status, json.loads(body), 1e3 * (end - start)
+
+
+@contextmanager
+def served(db: Path, *flags: str) -> Iterator[str]:
+    """Serve an index, and give the server's address."""
+    command = [str(INPIC), "serve", "--db", str(db), *flags]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            yield server.stdout.readline().strip()
+        finally:
+            server.terminate()
 
 
 def cost(address: str, route: str, queries: list[bytes]) -> list[str]:
@@ -79,15 +93,9 @@ def main() -> None:
 
     files = pictures(args.queries)
     queries = [path.read_bytes() for path in files[:: max(1, len(files) // args.count)]]
-    command = [str(INPIC), "serve", "--db", str(args.db)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert server.stdout
-            address = server.stdout.readline().strip()
-            rows = [cost(address, route, queries[: args.count]) for route in ROUTES]
-            load = crowd(address, queries[:: max(1, len(queries) // 10)][:10])
-        finally:
-            server.terminate()
+    with served(args.db) as address:
+        rows = [cost(address, route, queries[: args.count]) for route in ROUTES]
+        load = crowd(address, queries[:: max(1, len(queries) // 10)][:10])
     header = ["search", "library, ms", "HTTP adds, ms", "at the 90th percentile"]
     publish(args.page, "http", f"{table(header, rows)}\n{load}")
 

@@ -10,11 +10,9 @@ import argparse
 import os
 import random
 import statistics
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -28,7 +26,7 @@ import inpic
 from common import INPIC, folder_bytes, pictures, publish, run, table
 from find import square
 from make_queries import draw_query, scaled
-from serve import Client
+from serve import Client, served
 
 QUERIES = 9
 # Work on every file is timed on this many, and scaled to the rest.
@@ -60,16 +58,6 @@ class Bench:
         print(row, flush=True)
         return row
 
-    @contextmanager
-    def served(self) -> Iterator[Client]:
-        command = [str(INPIC), "serve", "--db", str(self.db), "-j", "1"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                assert server.stdout
-                yield Client(server.stdout.readline().strip())
-            finally:
-                server.terminate()
-
     def index(self) -> Row:
         in_python = ms(lambda: inpic.Collection(self.db.with_suffix(".py")).index(self.folder))
         return self.row(
@@ -85,10 +73,10 @@ class Bench:
         queries = self.queries[: 3 if options.get("within") == "exact" else QUERIES]
         method = getattr(inpic.Collection(self.db), verb)
         route = f"{verb}?{urlencode(options)}"
-        with self.served() as client:
-            answers = [client.search(route, query.read_bytes()) for query in queries[:1] + queries][
-                1:
-            ]
+        with served(self.db, "-j1") as address:
+            client = Client(address)
+            client.search(route, queries[0].read_bytes())
+            answers = [client.search(route, query.read_bytes()) for query in queries]
         times = [
             [answer["milliseconds"] for _, answer, _ in answers],
             [self.command(verb, query, *flags) for query in queries],
@@ -103,8 +91,8 @@ class Bench:
 
     def dupes(self) -> Row:
         in_python = ms(inpic.Collection(self.db).dupes)
-        with self.served() as client:
-            over_http = client.search("dupes", b"")[2]
+        with served(self.db, "-j1") as address:
+            over_http = Client(address).search("dupes", b"")[2]
         return self.row("dupes", [None, self.command("dupes"), in_python, over_http], self.all_ms)
 
 
@@ -143,13 +131,13 @@ def picture_rows(name: str, folder: Path, work: Path, rng: random.Random) -> Ite
     all_ms = opencv_ms(files) * len(files)
     bench = Bench(name, folder, work / "db", queries, opencv_ms(queries), all_ms)
     yield bench.index()
-    yield bench.search("find", lambda _: bench.query_ms + opencv_ms(sources))
+    floor_ms = bench.query_ms + opencv_ms(sources)
+    yield bench.search("find", lambda _: floor_ms)
     yield bench.similar()
     yield bench.similar(within="nodes")
     pairs = list(zip(queries, sources, strict=True))
     in_command = statistics.mean(bench.command("distance", *pair) for pair in pairs)
     in_python = statistics.mean(ms(partial(inpic.distance, *pair)) for pair in pairs)
-    floor_ms = bench.query_ms + opencv_ms(sources)
     yield bench.row("distance", [None, in_command, in_python, None], floor_ms)
     if len(files) <= 10 * SAMPLE:
         # A query of several megapixels takes too long to be repeated so often.

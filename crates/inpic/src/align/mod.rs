@@ -92,7 +92,7 @@ fn unless_astray(
     other.into_iter().chain(fit).max_by(|a, b| a.odds().total_cmp(&b.odds()))
 }
 
-/// As [`align_given`], with no try in perspective.
+/// As [`align_given`], with no second try in perspective or without stretch.
 pub(crate) fn align_flat(
     pattern: &Pattern,
     target: &Target,
